@@ -1,0 +1,3 @@
+from rsm.cli import main
+
+main()
