@@ -2,5 +2,6 @@
 
 from rsm.errors import InputError
 from rsm.frame import Detection, Frame
+from rsm.memory import Belief, Memory
 
-__all__ = ["Detection", "Frame", "InputError"]
+__all__ = ["Belief", "Detection", "Frame", "InputError", "Memory"]

@@ -1,15 +1,19 @@
-"""The one exception that means "the input is at fault"."""
+"""Errors that a user can act on."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-__all__ = ["InputError", "unknown"]
+__all__ = ["InputError", "Unavailable", "unknown"]
 
 LISTED = 20  # more choices than this would no longer fit a line
 
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the cause; commands print it and exit 2."""
+
+
+class Unavailable(InputError):
+    """Outside data or a model could not be had. The book then falls back to a recorded result."""
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:

@@ -20,15 +20,16 @@ def canonical(label: str) -> str:
 class Detection:
     """One reading: something with this label is at this place.
 
-    A label is never an identity; two mugs share one. A detection whose label is the name of its
-    place reports the furniture itself. It gives the place its coordinates, and since furniture
-    stays put, it shows how the sensor is doing.
+    A label is never an identity; two mugs share one. With `furniture` set, the label names a
+    place and the reading is of the place itself. It gives the place its coordinates, and since
+    furniture stays put, it shows how the sensor is doing.
     """
 
     label: str
     place: str
     score: float = 1.0
     position: Position | None = None
+    furniture: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.label, str) or not (label := canonical(self.label)):
@@ -45,10 +46,6 @@ class Detection:
                 raise InputError(f"a position is (x, y), not {self.position!r}")
             x, y = self.position
             object.__setattr__(self, "position", (_finite(x, "x"), _finite(y, "y")))
-
-    @property
-    def is_furniture(self) -> bool:
-        return self.label == self.place.lower()
 
 
 @dataclass(frozen=True, slots=True)

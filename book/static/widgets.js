@@ -1,0 +1,7 @@
+// The theme's icon observer rewrites icons inside widgets, which then throw and freeze.
+if (window.FontAwesomeConfig) window.FontAwesomeConfig.observeMutations = false;
+
+// Widget labels call MathJax 2's queue, which MathJax 3 lacks.
+document.addEventListener("DOMContentLoaded", () => {
+  if (window.MathJax) window.MathJax.Hub ??= { Queue() {} };
+});

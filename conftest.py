@@ -1,0 +1,19 @@
+"""Settings shared by the tests and by nbval."""
+
+import os
+
+import pytest
+
+
+def pytest_collectstart(collector):
+    """nbval compares results, not progress bars."""
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("stderr",)
+
+
+def pytest_sessionfinish(session):
+    """In CI everything is installed, so a skipped test is a fault."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("RSM_NO_SKIPS") and reporter.stats.get("skipped"):
+        reporter.write_line("\nRSM_NO_SKIPS is set, and tests were skipped.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,0 +1,262 @@
+# %% [markdown]
+# # Does looking again help?
+#
+# Yes. When the sensor misses {glue:text}`hardest:.0%` of what is in view, the published verifier
+# finds a moved mug in {glue:text}`verify_moved:.0%` of runs, against
+# {glue:text}`once_moved:.0%` for believing the first frame. But it is not the best use of its
+# looks: simply voting over five frames, conflict or not, reaches {glue:text}`vote_moved:.0%`.
+
+# %% tags=["parameters", "hide-cell"]
+seeds = 50
+first_seed = 0
+noise = [0.0, 0.1, 0.2, 0.3]  # miss rates
+policies = [
+    "trust_memory",
+    "trust_observation",
+    "gated_observation",
+    "verify_no_reobserve",
+    "verify",
+    "always_vote",
+]  # or your own, as "module:name"
+scenarios = ["moved", "disappeared", "noisy", "multi_change"]
+jobs = -1
+out_dir = None
+
+# %% tags=["hide-cell"]
+import numpy as np
+import pandas as pd
+
+from rsm.paper import Chapter, legend, live, look_of, paired, panels, scrubber
+from rsm.paper.parameters import choice, number, policy, several
+from rsm.paper.trials import (
+    MemoryTrial,
+    against_printed,
+    by_scenario,
+    plot_bars,
+    plot_curves,
+    plot_readings,
+    summarize_trials,
+)
+from rsm.perception import Independent
+from rsm.verification import POLICIES
+from rsm.world import SCENARIOS
+
+chapter = Chapter(
+    "main",
+    globals(),
+    noise=several(number(0, 1)),
+    policies=several(policy),
+    scenarios=several(choice(SCENARIOS)),
+)
+
+
+def at(*miss_rates):
+    return [({"noise": rate}, Independent(rate)) for rate in miss_rates]
+
+
+# %% [markdown]
+# ## One case
+#
+# The mug has moved from the table to the counter, and the agent stands where it can see both.
+
+# %% tags=["hide-input", "remove-output"]
+chapter.figure("readings", plot_readings({"miss rate 0.3": Independent(0.3)}))
+
+# %% [markdown]
+# ```{glue:figure} readings
+# :name: fig-readings
+# :alt: Rows of forty frames, in which the mug is reported rightly, wrongly or not at all.
+#
+# Any one frame may miss the mug or misplace it, but five in a row rarely do. Each row is one seed.
+# ```
+#
+# ## The experiment
+#
+# Each policy meets each scenario at each miss rate, on the same seeds, as the
+# [method](../book/method.md) describes. A miss rate of 0 turns all noise off. Above it, 8% of
+# readings also name a wrong place, and one in five has a low score.
+
+# %%
+runs = chapter.sweep(MemoryTrial(policies, scenarios, at(*noise)))
+summary = summarize_trials(runs, "noise")
+chapter.save(runs, summary)
+
+# %% tags=["hide-input", "remove-output"]
+hardest = summary[summary.noise == max(noise)]
+chapter.figure("success_vs_noise", plot_curves(summary, "noise", "miss rate"))
+chapter.figure("summary_bars", plot_bars(hardest, f"miss rate {max(noise):g}"))
+chapter.quote(seeds=seeds)
+
+# %% [markdown]
+# ```{glue:figure} success_vs_noise
+# :name: fig-success
+# :alt: Success against miss rate, one panel for each scenario and one line for each policy.
+#
+# No policy that decides on one frame does well in every scenario. Bands are 95% Wilson intervals
+# over {glue:text}`seeds` seeds. `trust_observation` lies under `verify_no_reobserve`.
+# ```
+#
+# ```{glue:figure} summary_bars
+# :name: fig-bars
+# :alt: Bars of success and of re-observations for each policy and scenario.
+#
+# Success and its cost at the highest miss rate. `verify` pays five looks for every conflict,
+# including those about objects that nobody asked for.
+# ```
+#
+# The same numbers, with the mean re-observations over the scenarios as `looks`:
+
+# %% tags=["hide-input"]
+chapter.table("at_hardest", by_scenario(hardest))
+
+# %% tags=["hide-cell"]
+chapter.table(
+    "all_rates", summary.pivot_table("success", ["noise", "policy"], "scenario", sort=False)
+)
+
+# %% [markdown]
+# ## Scrub the noise
+#
+# Drag the miss rate past the published range. Each position is a run of the same experiment.
+
+# %% tags=["hide-input"]
+rates = [step / 20 for step in range(13)]
+scrubbed = summarize_trials(chapter.sweep(MemoryTrial(policies, scenarios, at(*rates))), "noise")
+ALT = "Success and re-observations of each policy"
+scrubber(
+    lambda rate: plot_bars(scrubbed[scrubbed.noise == rate], f"miss rate {rate:g}"),
+    {"miss rate": rates},
+    ALT,
+    start=[0.3],
+)
+
+# %% [markdown]
+# In live Jupyter, the next cell runs any miss rate that you type.
+
+
+# %% tags=["hide-input", "remove-output"]
+def run_at(rate):
+    fresh = chapter.sweep(MemoryTrial(policies, scenarios, at(rate)))
+    return plot_bars(summarize_trials(fresh), f"miss rate {rate:g}")
+
+
+any_value = live(run_at, "miss rate", 0.33, ALT)
+any_value
+
+# %% [markdown]
+# ## What a larger sample says
+#
+# Fifty seeds leave about ±0.13 on a rate near one half, which is wider than several of the gaps in
+# the published table {cite:p}`spatialmemory`. So we also ran 2,000.
+
+# %% tags=["hide-input"]
+LARGE = MemoryTrial(list(POLICIES), list(SCENARIOS), at(0.0, 0.1, 0.2, 0.3))
+LARGE_SEEDS = range(2000)
+PAIRS = [("verify", "verify_no_reobserve"), ("always_vote", "verify")]
+
+
+def large_run():
+    runs = chapter.sweep(LARGE, LARGE_SEEDS)
+    gains = [
+        {"policy": a, "against": b, "noise": rate, "scenario": scenario}
+        | paired(rows, "success", a, b)._asdict()
+        for (rate, scenario), rows in runs.groupby(["noise", "scenario"], sort=False)
+        for a, b in PAIRS
+    ]
+    return {"summary": summarize_trials(runs, "noise"), "gains": pd.DataFrame(gains)}
+
+
+large = chapter.record(
+    "large", large_run, [LARGE_SEEDS, PAIRS, LARGE.probe()], "2,000 seeds a cell"
+)
+at_03 = large["summary"].query("noise == 0.3")
+chapter.table("recorded_hardest", by_scenario(at_03), digits=3)
+
+# %% tags=["hide-input", "remove-output"]
+ablation = large["gains"].query("against == 'verify_no_reobserve' and noise > 0")
+figure, (ax,) = panels(height=3.2)
+for index, (rate, rows) in enumerate(ablation.groupby("noise")):
+    x = np.arange(len(rows)) + (index - 1) * 0.26
+    color, error = look_of("verify")["color"], rows.high - rows["mean"]
+    ax.bar(
+        x,
+        rows["mean"],
+        0.26,
+        yerr=error,
+        color=color,
+        alpha=0.4 + 0.3 * index,
+        label=f"miss rate {rate}",
+    )
+ax.set(xticks=range(4), xticklabels=SCENARIOS, ylabel="gain in success from looking again")
+legend(figure)
+chapter.figure("recorded_ablation", figure)
+chapter.figure("recorded_headline", plot_curves(large["summary"], "noise", "miss rate"))
+
+rate = at_03.set_index(["policy", "scenario"])
+gain = ablation.query("noise == 0.3").set_index("scenario")["mean"]
+chapter.quote(
+    hardest=at_03.noise.max(),
+    verify_moved=rate.success["verify", "moved"],
+    verify_gone=rate.success["verify", "disappeared"],
+    once_moved=rate.success["verify_no_reobserve", "moved"],
+    vote_moved=rate.success["always_vote", "moved"],
+    gain_moved=gain["moved"],
+    gain_noisy=gain["noisy"],
+    verify_looks=rate.reobservations["verify"].mean(),
+    once_noisy=rate.success["trust_observation", "noisy"],
+    once_noisy_correct=rate.memory_correct["trust_observation", "noisy"],
+)
+
+# %% [markdown]
+# ```{glue:figure} recorded_ablation
+# :name: fig-ablation
+# :alt: Bars of the gain from re-observation, large for noisy and nil for disappeared.
+#
+# The re-observation ablation: `verify` minus `verify_no_reobserve`, paired on 2,000 recorded seeds,
+# with 95% intervals. Looking again defeats a false reading and does nothing for a removed mug.
+# ```
+#
+# Here is the printed table at miss rate 0.3 beside ours, both with 95% intervals. `p` is the chance
+# that 50 runs at our rate would land as far off as the printed figure.
+
+# %% tags=["hide-input"]
+PRINTED = {
+    "trust_memory": [0.00, 0.00, 1.00, 0.00],
+    "trust_observation": [0.60, 0.72, 0.34, 0.60],
+    "gated_observation": [0.50, 0.00, 0.32, 0.50],
+    "verify_no_reobserve": [0.46, 0.76, 0.48, 0.46],
+    "verify": [0.84, 0.76, 1.00, 0.76],
+}
+chapter.table("recorded_against_printed", against_printed(at_03, PRINTED, seeds=50))
+
+# %% [markdown]
+# **These findings hold.**
+#
+# - Looking again defeats a one-frame false reading: {glue:text}`gain_noisy:+.2f` on `noisy`.
+# - It helps on `moved`, though by {glue:text}`gain_moved:+.2f` and not the printed +0.38.
+# - A gate on the score never notices a removal, since absence scores below the gate.
+#
+# **These were sampling noise.**
+#
+# - `trust_observation` and `verify_no_reobserve` are one rule. On shared seeds they give the same
+#   runs, so the printed gaps between them, up to 0.14, are chance. The ablated row was an unlucky
+#   draw on `moved`, which is what inflated the printed gain.
+# - The printed drop from `moved` to `multi_change`. Only the mug is scored, and the two are level.
+#
+# ## Where it fails
+#
+# `verify` acts only on a conflict, and an absence is a conflict only if the table itself was
+# detected. So it cannot do better on `disappeared` than one minus the miss rate; it gets
+# {glue:text}`verify_gone:.2f`, for {glue:text}`verify_looks:.1f` looks an episode on average.
+#
+# The score is generous too. The test starts two cells from the table, so an agent that believes the
+# mug gone and stands still passes `noisy`. There `trust_observation` succeeds in
+# {glue:text}`once_noisy:.0%` of runs with the right belief in {glue:text}`once_noisy_correct:.0%`.
+# `memory_correct` in `runs.csv` has no such gap.
+#
+# Above all, these errors are independent from frame to frame. The
+# [next chapter](correlated.ipynb) drops that. To rerun this one:
+#
+# ```bash
+# papermill notebooks/main.ipynb out.ipynb -p seeds 10 -p noise 0.1,0.45 -p out_dir mine
+# ```

@@ -1,0 +1,79 @@
+"""The episode engine: it carries out a policy's looks, within a budget."""
+
+import math
+from collections.abc import Callable, Generator
+from functools import partial
+
+from rsm.agent.body import Body
+from rsm.agent.navigation import Navigator
+from rsm.errors import InputError
+from rsm.frame import Frame
+from rsm.memory import Memory, Rule
+from rsm.verification import Answer, Budget, Look, Note, Policy, Task
+
+MOST_FREE_REQUESTS = 10_000  # notes and refused looks; a policy past this is in a loop
+
+Watcher = Callable[[Frame | Note], None]
+
+
+def rule_of(policy: Policy) -> Callable[[], Rule] | None:
+    """What makes the confidence rule that a policy needs; `None` for the default."""
+    return getattr(policy, "rule", None)
+
+
+def ask(
+    policy: Policy,
+    memory: Memory,
+    body: Body,
+    target: str,
+    budget: Budget | None = None,
+    frame: Frame | None = None,
+    watch: Watcher | None = None,
+) -> Answer:
+    """Ask a policy where the target is, starting from `frame` or else from a new look.
+
+    `watch` is told of each frame and note, once the policy has dealt with it.
+    """
+    budget, frame = budget or Budget(), frame or body.look()
+    last_look, deadline = body.looks + budget.looks, body.time + budget.seconds
+    body.navigator.looked_from = {body.pose.cell}
+    result = policy(memory, Task(target, frame, budget, partial(_steps_to, body.navigator, memory)))
+
+    reply: Frame | None = None
+    handled: Frame | Note | None = frame
+    for _ in range(budget.looks + MOST_FREE_REQUESTS):
+        try:
+            request = result.send(reply) if isinstance(result, Generator) else result
+        except StopIteration as stop:
+            request = result = stop.value
+        if isinstance(handled, Frame) and handled.time != memory.time:
+            memory.map_places(handled)  # the map is kept up even by a policy that stores no frames
+        if watch and handled:
+            watch(handled)
+        reply = handled = None
+        if isinstance(request, Answer):
+            return request
+        if request is result or not isinstance(request, Look | Note):
+            raise InputError(f"a policy must yield a Look or return an Answer, not {request!r}")
+        if isinstance(request, Note):
+            handled = request
+        elif body.looks < last_look:
+            reply = handled = _carry_out(request, memory, body, deadline)
+    raise InputError("the policy keeps asking for looks after it was sent None; it must answer")
+
+
+def _carry_out(look: Look, memory: Memory, body: Body, deadline: float) -> Frame | None:
+    if not 0 <= look.wait < math.inf:
+        raise InputError(f"a policy cannot wait {look.wait} seconds")
+    plan = body.navigator.plan(memory, look)
+    if plan is None or body.time + plan[0] + look.wait + 1 > deadline:
+        return None
+    if plan[0] and not body.walk([plan[1]], deadline - look.wait - 1):
+        return None
+    body.wait(look.wait)
+    return body.look()
+
+
+def _steps_to(navigator: Navigator, memory: Memory, look: Look) -> int | None:
+    plan = navigator.plan(memory, look)
+    return None if plan is None else plan[0]

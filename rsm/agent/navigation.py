@@ -1,0 +1,110 @@
+"""Routes on the agent's own map: the walls that it has seen, and nothing else."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from rsm.memory import Memory
+from rsm.verification import Look
+from rsm.world.grid import HEADINGS, Cell, Pose, cone, sees
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The size of the house and the walls seen so far. Unseen cells are assumed free."""
+
+    width: int
+    height: int
+    walls: frozenset[Cell] = frozenset()
+
+    def is_free(self, cell: Cell) -> bool:
+        return 0 <= cell[0] < self.width and 0 <= cell[1] < self.height and cell not in self.walls
+
+    def nearest(self, start: Pose, goals: Iterable[Pose]) -> tuple[int, Pose] | None:
+        """The goal that takes the fewest steps, with their number. A turn is a step."""
+        steps, _ = _search(self, start)
+        free = ((steps[self._node(goal)], goal) for goal in goals if self.is_free(goal.cell))
+        count, goal = min(free, default=(np.inf, start))
+        return None if count == np.inf else (int(count), goal)
+
+    def route(self, start: Pose, goal: Pose) -> list[Pose]:
+        """The poses after `start` on a shortest way to a goal that can be reached."""
+        _, previous = _search(self, start)
+        node, poses = self._node(goal), []
+        while previous[node] >= 0:
+            cell, facing = divmod(node, 4)
+            poses.append(Pose(*divmod(cell, self.height), facing))
+            node = previous[node]
+        return poses[::-1]
+
+    def _node(self, pose: Pose) -> int:
+        return (pose.x * self.height + pose.y) * 4 + pose.facing
+
+
+@dataclass
+class Navigator:
+    """Where the agent is, where it has looked from, and what it knows of the floor."""
+
+    chart: Chart
+    pose: Pose
+    looked_from: set[Cell] = field(default_factory=set)
+
+    def plan(self, memory: Memory, look: Look) -> tuple[int, Pose] | None:
+        """The steps to the pose for a look, going by the remembered coordinates of its places."""
+        if not look.places and not look.new_viewpoint:
+            return 0, self.pose
+        cells = [remembered_cell(memory, place) for place in look.places]
+        if None in cells:
+            return None
+        goals = vantages(self.chart, tuple(cells) or (self.pose.ahead().cell,))
+        used = self.looked_from if look.new_viewpoint else ()
+        return self.chart.nearest(self.pose, (goal for goal in goals if goal.cell not in used))
+
+
+def remembered_cell(memory: Memory, name: str) -> Cell | None:
+    position = memory.position(name)
+    return None if position is None else (round(position[0]), round(position[1]))
+
+
+def standing_on(cell: Cell) -> list[Pose]:
+    """The four poses on a cell."""
+    return [Pose(*cell, facing) for facing in range(4)]
+
+
+@lru_cache(maxsize=1024)
+def vantages(chart: Chart, cells: tuple[Cell, ...]) -> tuple[Pose, ...]:
+    """The poses that have all these cells in view."""
+    x, y = cells[0]
+    poses = (Pose(x - dx, y - dy, facing) for facing in range(4) for dx, dy in cone(facing))
+    return tuple(
+        pose
+        for pose in poses
+        if chart.is_free(pose.cell) and all(sees(pose, cell, chart.walls) for cell in cells)
+    )
+
+
+@lru_cache(maxsize=256)
+def _search(chart: Chart, start: Pose) -> tuple[list[float], list[int]]:
+    steps, previous = dijkstra(_moves(chart), indices=chart._node(start), return_predecessors=True)
+    return steps.tolist(), previous.tolist()
+
+
+@lru_cache(maxsize=16)
+def _moves(chart: Chart) -> csr_array:
+    """The graph whose nodes are poses and whose edges are a turn or a step forward."""
+    free = np.pad(np.ones((chart.width, chart.height), bool), 1)
+    for x, y in chart.walls:
+        free[x + 1, y + 1] = False
+    nodes = np.arange(chart.width * chart.height * 4).reshape(chart.width, chart.height, 4)
+    sources = [nodes.ravel(), nodes.ravel()]
+    targets = [np.roll(nodes, turn, axis=2).ravel() for turn in (1, -1)]
+    for facing, (dx, dy) in enumerate(HEADINGS):
+        xs, ys = np.nonzero(free[1 + dx : chart.width + 1 + dx, 1 + dy : chart.height + 1 + dy])
+        sources.append(nodes[xs, ys, facing])
+        targets.append(nodes[xs + dx, ys + dy, facing])
+    edges = np.concatenate(sources), np.concatenate(targets)
+    return csr_array((np.ones(len(edges[0])), edges), shape=(nodes.size, nodes.size))

@@ -1,0 +1,39 @@
+"""What a memory answers with, and what a confidence rule must provide."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from rsm.frame import Frame, Position
+
+
+@dataclass(frozen=True, slots=True)
+class Belief:
+    """Where one object is thought to be. A place of `None` means "at no place I know"."""
+
+    label: str
+    place: str | None
+    distribution: Mapping[str | None, float]
+    last_seen: float | None = None
+    position: Position | None = None
+
+    @property
+    def probability(self) -> float:
+        """The probability of `place`."""
+        return self.distribution[self.place]
+
+
+class Rule(Protocol):
+    """How frames become confidence in "this object is on that place"."""
+
+    def observe(self, frame: Frame) -> None:
+        """Take in a frame that is no older than the last."""
+
+    def labels(self) -> Iterable[str]:
+        """Every label on record."""
+
+    def instances(self, label: str, at: float) -> list[Belief]:
+        """A belief for each object with this label, the best supported first."""
+
+    def copy(self) -> Self:
+        """An independent copy."""

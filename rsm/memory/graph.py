@@ -1,0 +1,149 @@
+"""The memory graph: objects, places and rooms, and the relations between them."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+from rsm.errors import InputError
+from rsm.frame import Frame, Position, canonical
+from rsm.memory.belief import Belief, Rule
+from rsm.memory.heuristic import Heuristic
+
+# From the published system: objects this close are near, at no less than this confidence.
+NEAR = 2.5
+LEAST_NEAR = 0.4
+
+
+class Place(NamedTuple):
+    """What is remembered of a place. Its position is the mean of `fixes` sightings."""
+
+    room: str | None = None
+    position: Position | None = None
+    fixes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """An edge of the graph."""
+
+    subject: str
+    kind: Literal["on", "near", "in"]
+    object: str
+    confidence: float
+
+
+class Memory:
+    """What an agent remembers of a home, learned from frames alone.
+
+    Parameters
+    ----------
+    rule
+        How frames become confidence. The default is `Bayes()`; `Heuristic()` is the published one.
+    """
+
+    def __init__(self, rule: Rule | None = None) -> None:
+        self.rule: Rule = Heuristic() if rule is None else rule
+        self.places: dict[str, Place] = {}
+        self.time: float | None = None
+
+    def observe(self, frame: Frame) -> None:
+        """Take in a frame. Frames must come in order of time."""
+        if self.time is not None and frame.time < self.time:
+            raise InputError(
+                f"frames must come in order: time {frame.time} is before the last, {self.time}"
+            )
+        self.time = frame.time
+        self.map_places(frame)
+        self.rule.observe(frame)
+
+    def map_places(self, frame: Frame) -> None:
+        """Take only the names, rooms and coordinates of places from a frame."""
+        places = self.places
+        for name in frame.places:
+            if name not in places:
+                places[name] = Place()
+        for name, room in frame.rooms.items():
+            if (place := places.get(name, Place())).room != room:
+                places[name] = place._replace(room=room)
+        for seen in frame.detections:
+            if seen.furniture and seen.position and seen.label == canonical(seen.place):
+                in_room, mean, fixes = places.get(seen.place, Place())
+                (x, y), (u, v), fixes = mean or seen.position, seen.position, fixes + 1
+                places[seen.place] = Place(
+                    in_room, (x + (u - x) / fixes, y + (v - y) / fixes), fixes
+                )
+
+    def labels(self) -> list[str]:
+        """Every label on record, sorted."""
+        return sorted(self.rule.labels())
+
+    def instances(self, label: str, at: float | None = None) -> list[Belief]:
+        """A belief for each object with this label, the best supported first.
+
+        `at` defaults to the last frame's time and cannot be earlier. Asking changes nothing.
+        """
+        return self.rule.instances(canonical(label), self._when(at))
+
+    def where(self, label: str, at: float | None = None) -> Belief:
+        """The belief about the best-supported object with this label.
+
+        A label that was never seen is at no known place.
+        """
+        beliefs = self.instances(label, at)
+        return beliefs[0] if beliefs else Belief(canonical(label), None, {None: 1.0})
+
+    def position(self, name: str) -> Position | None:
+        """The remembered coordinates of a place, or else of an object."""
+        if name in self.places and (position := self.places[name].position):
+            return position
+        return self.where(name).position
+
+    def relations(self, at: float | None = None) -> list[Relation]:
+        """The graph's edges: on, in and near. A label's second object is "mug 2"."""
+        edges = [Relation(name, "in", p.room, 1.0) for name, p in self.places.items() if p.room]
+        located = {}
+        for label in self.labels():
+            for number, belief in enumerate(self.instances(label, at), start=1):
+                if belief.place is None:
+                    continue
+                name = label if number == 1 else f"{label} {number}"
+                edges.append(Relation(name, "on", belief.place, belief.probability))
+                if room := self._room(belief.place):
+                    shares = (p for x, p in belief.distribution.items() if self._room(x) == room)
+                    edges.append(Relation(name, "in", room, sum(shares)))
+                if position := belief.position or self.position(belief.place):
+                    located[name] = (position, belief.probability)
+        return edges + _near(located)
+
+    def copy(self) -> Self:
+        """An independent copy, to try a different future from the same past."""
+        twin = type(self)(self.rule.copy())
+        twin.places, twin.time = self.places.copy(), self.time
+        return twin
+
+    def _room(self, place: str | None) -> str | None:
+        return self.places[place].room if place in self.places else None
+
+    def _when(self, at: float | None) -> float:
+        if at is None:
+            return self.time or 0.0
+        if not math.isfinite(at):
+            raise InputError(f"the time asked about must be a finite number, not {at}")
+        if self.time is not None and at < self.time:
+            raise InputError(f"cannot ask about time {at}, before the last frame at {self.time}")
+        return at
+
+
+def _near(located: dict[str, tuple[Position, float]]) -> list[Relation]:
+    """Objects are near as far as they are close and both are where they are believed to be."""
+    if not located:
+        return []
+    from scipy.spatial import KDTree
+
+    names = list(located)
+    edges = []
+    for i, j in sorted(KDTree([position for position, _ in located.values()]).query_pairs(NEAR)):
+        (a, p), (b, q) = located[names[i]], located[names[j]]
+        closeness = max(LEAST_NEAR, 1 - math.dist(a, b) / NEAR)
+        edges.append(Relation(names[i], "near", names[j], closeness * p * q))
+    return edges

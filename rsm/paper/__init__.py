@@ -1,0 +1,35 @@
+"""Sweeps, intervals, figures and widgets for the notebooks. Needs the `book` extra."""
+
+from rsm.paper import parameters, style
+from rsm.paper.chapter import Chapter
+from rsm.paper.stats import (
+    Estimate,
+    calibration_error,
+    mean_interval,
+    paired,
+    reliability,
+    summarize,
+    wilson,
+)
+from rsm.paper.style import legend, look_of, panels
+from rsm.paper.sweep import sweep
+from rsm.paper.widgets import live, scrubber
+
+__all__ = [
+    "Chapter",
+    "Estimate",
+    "calibration_error",
+    "legend",
+    "live",
+    "look_of",
+    "mean_interval",
+    "paired",
+    "panels",
+    "parameters",
+    "reliability",
+    "scrubber",
+    "style",
+    "summarize",
+    "sweep",
+    "wilson",
+]

@@ -1,0 +1,34 @@
+"""Outside data: from the folder that `RSM_DATA` names, else by checksummed download."""
+
+import os
+from pathlib import Path
+
+import pooch
+
+from rsm.errors import InputError, Unavailable
+
+
+def github(repository: str, commit: str, path: str) -> str:
+    """The address of a file at a fixed commit."""
+    return f"https://raw.githubusercontent.com/{repository}/{commit}/{path}"
+
+
+def fetch(name: str, sha256: str | None, url: str | None = None) -> Path:
+    """The file `name` under `RSM_DATA`, or else a cached download of `url`.
+
+    Raises `Unavailable` if there is neither. A file that fails its checksum is never used.
+    """
+    folder = os.environ.get("RSM_DATA")
+    if folder and (path := Path(folder).expanduser() / name).is_file():
+        if sha256 and pooch.file_hash(str(path)) != sha256:
+            raise InputError(f"{name} under RSM_DATA does not match its checksum {sha256[:12]}…")
+        return path
+    if url is None:
+        raise Unavailable(f"{name} is not under RSM_DATA, and it has no download.")
+    cache = pooch.os_cache("rsm") / name
+    try:
+        return Path(pooch.retrieve(url, sha256, cache.name, cache.parent, progressbar=True))
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            f"{name} is not under RSM_DATA, and its download failed ({type(error).__name__})."
+        ) from error

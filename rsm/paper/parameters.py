@@ -1,0 +1,145 @@
+"""Notebook parameters, checked. papermill passes on a misspelt name, and lists as strings.
+
+A parser takes the value as it arrived and returns it cleaned, or raises `InputError`.
+"""
+
+import ast
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rsm.errors import InputError, unknown
+from rsm.verification import POLICIES, load_policy
+
+Parser = Callable[[Any], Any]
+
+MOST_SEEDS = 1_000_000
+
+
+def number(low: float = -math.inf, high: float = math.inf) -> Parser:
+    def parse(value: Any) -> float:
+        if not low <= (result := _float(value)) <= high or math.isinf(result):
+            raise InputError(f"{value!r} is not a number from {low:g} to {high:g}")
+        return result
+
+    return parse
+
+
+def integer(low: int = 0, high: int = 2**31) -> Parser:
+    def parse(value: Any) -> int:
+        if not (result := _float(value)).is_integer() or not low <= result <= high:
+            raise InputError(f"{value!r} is not a whole number from {low:,} to {high:,}")
+        return int(result)
+
+    return parse
+
+
+def choice(choices: Iterable[str]) -> Parser:
+    valid = {name.lower(): name for name in choices}
+
+    def parse(value: Any) -> str:
+        if (name := str(value).strip().lower()) not in valid:
+            raise unknown("value", value, valid.values())
+        return valid[name]
+
+    return parse
+
+
+def text(value: Any) -> str:
+    if value is None or isinstance(value, bool | list | dict) or not str(value).strip():
+        raise InputError(f"{value!r} is not a name")
+    return str(value)
+
+
+def policy(value: Any) -> str:
+    """The name of a built-in policy, or `module:name`."""
+    name = str(value).strip()
+    name = name.lower() if name.lower() in POLICIES else name
+    load_policy(name)
+    return name
+
+
+def optional(parse: Parser) -> Parser:
+    return lambda value: None if value in (None, "") else parse(value)
+
+
+def several(parse: Parser) -> Parser:
+    """A list as people type it: `0.1,0.3`, `[0.1, 0.3]`, `0.1 0.3` or one value. Repeats go."""
+
+    def parse_all(value: Any) -> list[Any]:
+        if isinstance(value, str):
+            value = re.findall(r"[^\s,;\[\]()'\"]+", value)
+        items = list(value) if isinstance(value, Iterable) else [value]
+        if not items:
+            raise InputError("the list is empty; give at least one value")
+        return list(dict.fromkeys(parse(item) for item in items))
+
+    return parse_all
+
+
+def _jobs(value: Any) -> int:
+    if not (jobs := _float(value)).is_integer() or not (jobs == -1 or 1 <= jobs <= 1024):
+        raise InputError(f"{value!r} is not a number of processes (1 to 1,024, or -1 for all)")
+    return int(jobs)
+
+
+def _folder(value: Any) -> Path:
+    if (path := Path(text(value)).expanduser()).is_file():
+        raise InputError(f"{value!r} is a file, not a folder")
+    return path
+
+
+def _float(value: Any) -> float:
+    try:
+        return math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+STANDARD: dict[str, Parser] = {
+    "seeds": integer(1, MOST_SEEDS),
+    "first_seed": integer(),
+    "jobs": _jobs,
+    "out_dir": optional(_folder),
+}
+
+
+def check(namespace: Mapping[str, Any], parsers: Mapping[str, Parser]) -> dict[str, Any]:
+    """The cleaned parameters of a notebook, given its globals and its own parsers."""
+    injected = _injected(namespace.get("In", ()))
+    declared = _declared(namespace.get("In", ()), namespace)
+    parsers = {name: parse for name, parse in STANDARD.items() if name in declared} | dict(parsers)
+    for name in injected:
+        if name not in parsers:
+            raise unknown("parameter", name, parsers)
+    values = {}
+    for name, parse in parsers.items():
+        try:
+            values[name] = parse(namespace[name])
+        except InputError as error:
+            raise InputError(f"parameter {name}: {error}") from None
+    return values
+
+
+def _is_injected(cell: str) -> bool:
+    return cell.startswith("# Parameters\n")
+
+
+def _injected(history: Iterable[str]) -> list[str]:
+    """The names that papermill set, read from its cell in IPython's history."""
+    return [
+        node.id
+        for cell in filter(_is_injected, history)
+        for node in ast.walk(ast.parse(cell))
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    ]
+
+
+def _declared(history: Iterable[str], namespace: Mapping[str, Any]) -> set[str]:
+    """The standard parameters that the notebook itself assigns."""
+    own = "\n".join(cell for cell in history if not _is_injected(cell))
+    if not own:
+        return STANDARD.keys() & namespace.keys()
+    return {name for name in STANDARD if re.search(rf"^{name} *=", own, re.MULTILINE)}

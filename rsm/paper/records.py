@@ -1,0 +1,87 @@
+"""Results too slow for every build: computed once, committed, and checked against their inputs.
+
+A record is `NAME.json` (command, versions, hash) and its tables, in a chapter's `recorded/`.
+"""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+RECORDED = "recorded"
+MODE = "RSM_RECOMPUTE"  # environment variable: "all", or "stale" for only those that need it
+DIGITS = 3  # of a probe's output; coarse enough to agree between machines
+PACKAGES = ("rsm", "numpy", "scipy", "pandas", "opencv-python-headless", "torch", "transformers")
+
+Tables = dict[str, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Record:
+    """Where a set of tables came from."""
+
+    command: str
+    hash: str
+    tables: list[str]
+    seconds: int
+    versions: dict[str, str]
+
+
+def results_folder(chapter: str) -> Path | None:
+    """A chapter's committed results, looked for from the working folder and from the library."""
+    for root in (Path.cwd(), Path.cwd().parent, Path(__file__).parents[2]):
+        if (folder := root / "book" / "results" / chapter).is_dir():
+            return folder
+    return None
+
+
+def fingerprint(*inputs: Any) -> str:
+    """A hash of data, parameters and probe output. Floats are rounded first."""
+    return hashlib.sha256(json.dumps(_plain(inputs), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def versions() -> dict[str, str]:
+    installed = {d.name.lower(): d.version for d in metadata.distributions()}
+    return {"python": platform.python_version()} | {
+        p: installed[p] for p in PACKAGES if p in installed
+    }
+
+
+def read(folder: Path, name: str) -> tuple[Record, Tables] | None:
+    if not (path := folder / f"{name}.json").exists():
+        return None
+    record = Record(**json.loads(path.read_text("utf-8")))
+    return record, {table: pd.read_csv(folder / f"{name}_{table}.csv") for table in record.tables}
+
+
+def write(folder: Path, name: str, record: Record, tables: Tables) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for table, rows in tables.items():
+        write_csv(rows, folder / f"{name}_{table}.csv")
+    (folder / f"{name}.json").write_text(json.dumps(asdict(record), indent=1) + "\n", "utf-8")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a table with six decimals at most, and its index only if that has a name."""
+    table.round(6).to_csv(path, index=any(table.index.names), lineterminator="\n")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("list"))
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return round(value, DIGITS) + 0.0
+    return value

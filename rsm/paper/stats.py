@@ -1,0 +1,66 @@
+"""Intervals and calibration. Every interval is at 95%."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:.3f} [{self.low:.3f}, {self.high:.3f}]"
+
+
+def wilson(successes: int, trials: int) -> Estimate:
+    """A rate with its Wilson score interval."""
+    interval = stats.binomtest(int(successes), int(trials)).proportion_ci(method="wilson")
+    return Estimate(successes / trials, float(interval.low), float(interval.high))
+
+
+def mean_interval(values: ArrayLike) -> Estimate:
+    """A mean with Student's interval, which is unbounded for a single value."""
+    sample = np.asarray(values, float)
+    mean = float(sample.mean())
+    if len(sample) < 2:
+        return Estimate(mean, -np.inf, np.inf)
+    half = float(stats.t.ppf(0.975, len(sample) - 1) * sample.std(ddof=1) / np.sqrt(len(sample)))
+    return Estimate(mean, mean - half, mean + half)
+
+
+def paired(runs: pd.DataFrame, value: str, a: str, b: str, by: str = "policy") -> Estimate:
+    """The mean of `a` minus `b` over shared seeds. Runs of one seed are averaged first."""
+    table = runs.pivot_table(index="seed", columns=by, values=value)
+    return mean_interval((table[a] - table[b]).dropna())
+
+
+def summarize(
+    runs: pd.DataFrame, by: Sequence[str], rates: Sequence[str] = (), means: Sequence[str] = ()
+) -> pd.DataFrame:
+    """A row for each group: each rate with `_low` and `_high` (Wilson), and each plain mean."""
+    groups = runs.groupby(list(by), sort=False, dropna=False)
+    table = groups.size().to_frame("runs")
+    for rate in rates:
+        estimates = [wilson(k, n) for k, n in zip(groups[rate].sum(), table["runs"], strict=True)]
+        table[[rate, f"{rate}_low", f"{rate}_high"]] = np.array(estimates)
+    for column in means:
+        table[column] = groups[column].mean()
+    return table.round(4).reset_index()
+
+
+def reliability(probability: ArrayLike, correct: ArrayLike, bins: int = 10) -> pd.DataFrame:
+    """Stated probability against accuracy, in equal bins. Empty bins are left out."""
+    answers = pd.DataFrame({"stated": np.asarray(probability), "accuracy": np.asarray(correct)})
+    answers["bin"] = np.minimum((answers["stated"] * bins).astype(int), bins - 1)
+    return summarize(answers.sort_values("bin"), ["bin"], ["accuracy"], ["stated"])
+
+
+def calibration_error(bins: pd.DataFrame) -> float:
+    """ECE = Σ (n_b / n) |accuracy_b − stated_b|, over the bins of `reliability`."""
+    return float(np.average((bins["accuracy"] - bins["stated"]).abs(), weights=bins["runs"]))

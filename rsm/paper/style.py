@@ -1,0 +1,101 @@
+"""The one figure style."""
+
+import zlib
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+from PIL import Image
+
+# The colour-blind-safe palettes of Okabe and Ito, and of Paul Tol ("muted").
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PINK, GREY, BLACK = "#56B4E9", "#CC79A7", "#8C8C8C", "#222222"
+INDIGO, OLIVE, WINE, TEAL = "#332288", "#999933", "#882255", "#44AA99"
+
+# A colour, marker and line for each method, the same in every chapter. Ours is always red.
+LOOKS = {
+    "trust_memory": (GREY, "x", ":"),
+    "trust_observation": (ORANGE, "^", "-"),
+    "gated_observation": (PINK, "v", "-"),
+    "verify_no_reobserve": (SKY, "+", "--"),
+    "verify": (BLUE, "s", "-"),
+    "always_vote": (GREEN, "D", "-"),
+    "paused_vote": (TEAL, "d", "--"),
+    "sequential": (OLIVE, "P", "-"),
+    "persistence": (INDIGO, "p", "-"),
+    "log_odds": (WINE, "h", "-"),
+    "oracle": (BLACK, "*", ":"),
+    "adaptive": (RED, "o", "-"),
+}
+SPARE = (BLACK, INDIGO, OLIVE, WINE, TEAL)
+WIDTH = 6.8  # inches; the width of the page's text column
+DPI = 130
+
+STYLE: dict[Any, Any] = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PINK, SKY, INDIGO, OLIVE, GREY]),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 11,
+    "figure.facecolor": "white",
+    "figure.labelsize": 11,
+    "figure.titlesize": 12,
+    "font.size": 10.5,
+    "grid.color": "#E8E8E8",
+    "legend.fontsize": 10,
+    "legend.frameon": False,
+    "lines.linewidth": 1.7,
+    "lines.markersize": 5,
+    "text.parse_math": False,
+}
+
+
+def use_style() -> None:
+    matplotlib.rcParams.update(STYLE)
+
+
+def look_of(method: str) -> dict[str, Any]:
+    """Keywords for `Axes.plot` that draw a method in its fixed colour, with its label."""
+    spare = (SPARE[zlib.crc32(method.encode()) % len(SPARE)], "X", "-.")
+    color, marker, line = LOOKS.get(method, spare)
+    return {"color": color, "marker": marker, "linestyle": line, "label": method}
+
+
+def panels(
+    titles: Sequence[str] = ("",), height: float = 3.0, columns: int = 2, share: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """A figure of the page's width with one titled panel each. `height` is per row, in inches."""
+    columns = min(columns, len(titles))
+    rows = -(-len(titles) // columns)
+    figure = Figure(figsize=(WIDTH, height * rows), dpi=DPI, layout="constrained")
+    axes = list(figure.subplots(rows, columns, sharex=share, sharey=share, squeeze=False).flat)
+    for ax, title in zip(axes, titles, strict=False):
+        ax.set_title(title)
+    for ax in axes[len(titles) :]:
+        ax.remove()
+    return figure, axes[: len(titles)]
+
+
+def legend(figure: Figure, columns: int = 3) -> None:
+    """One legend above all panels, with each label once."""
+    entries: dict[str, Any] = {}
+    for ax in figure.axes:
+        entries.update(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+    figure.legend([*entries.values()], [*entries], loc="outside upper center", ncols=columns)
+
+
+def encode(figure: Figure, kind: str = "png") -> bytes:
+    """A figure as a small PNG or WebP file. The same figure gives the same bytes."""
+    raw, small = BytesIO(), BytesIO()
+    figure.savefig(raw, format="png", pil_kwargs={"compress_level": 0})
+    image = Image.open(raw).convert("RGB")
+    if kind == "png":
+        image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, kind)
+    else:
+        image.save(small, kind, quality=60, method=3)
+    return small.getvalue()

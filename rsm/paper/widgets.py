@@ -1,0 +1,76 @@
+"""Sliders that work in the built book, and controls that run new values in live Jupyter."""
+
+import html
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import ipywidgets as ipw
+from matplotlib.figure import Figure
+
+from rsm.errors import InputError
+from rsm.paper.style import encode
+
+Draw = Callable[..., Figure]
+
+
+def scrubber(
+    draw: Draw,
+    axes: Mapping[str, Sequence[Any]],
+    alt: str,
+    start: Sequence[Any] = (),
+    menu: bool = False,
+) -> ipw.VBox:
+    """A slider for each axis, over pictures drawn in advance by `draw(value, ...)`.
+
+    The sliders are linked to the pictures in the browser, so they need no kernel. They open at
+    the values in `start`. With `menu`, the first axis is a drop-down list.
+    A picture costs the notebook 20 to 40 KB.
+    """
+    sliders = [
+        (ipw.Dropdown if menu and not index else ipw.SelectionSlider)(
+            options=[f"{value:g}" if isinstance(value, float) else str(value) for value in values],
+            description=name,
+            style={"description_width": "initial"},
+            layout={"width": "min(96%, 34em)"},
+        )
+        for index, (name, values) in enumerate(axes.items())
+    ]
+    for slider, values, value in zip(sliders, axes.values(), start, strict=False):
+        slider.index = list(values).index(value)
+
+    def stack(chosen: tuple[Any, ...]) -> ipw.Widget:
+        if len(chosen) == len(axes):
+            setting = ", ".join(f"{name} {value}" for name, value in zip(axes, chosen, strict=True))
+            return ipw.HTML(_image(draw(*chosen), f"{alt} ({setting})"))
+        slider, values = sliders[len(chosen)], list(axes.values())[len(chosen)]
+        pictures = ipw.Stack([stack((*chosen, value)) for value in values])
+        pictures.selected_index = slider.index
+        ipw.jslink((slider, "index"), (pictures, "selected_index"))
+        return pictures
+
+    return ipw.VBox([*sliders, stack(())]).add_class("rsm-scrubber")
+
+
+def live(draw: Draw, name: str, value: float, alt: str) -> ipw.VBox:
+    """A box to type any value in, and a button that runs `draw(value)`. It needs a kernel."""
+    box = ipw.FloatText(value, description=name, step=0.01, style={"description_width": "initial"})
+    button, picture = ipw.Button(description="Run"), ipw.HTML()
+
+    def run(_: object) -> None:
+        picture.value = "Running…"
+        try:
+            picture.value = _image(draw(box.value), f"{alt} ({name} {box.value})")
+        except InputError as error:
+            picture.value = html.escape(str(error))
+
+    button.on_click(run)
+    box.observe(run, "value")
+    return ipw.VBox([ipw.HBox([box, button]), picture])
+
+
+def _image(figure: Figure, alt: str) -> str:
+    data = b64encode(encode(figure, "webp")).decode()
+    return (
+        f'<img alt="{html.escape(alt)}" style="max-width:100%" src="data:image/webp;base64,{data}">'
+    )

@@ -1,0 +1,17 @@
+"""From a world, or from pixels, to frames."""
+
+from rsm.perception.cone import Misled, Perception, ViewCone
+from rsm.perception.noise import BlindSpots, Bursty, Correlated, Glance, Independent, Noise, Reading
+
+__all__ = [
+    "BlindSpots",
+    "Bursty",
+    "Correlated",
+    "Glance",
+    "Independent",
+    "Misled",
+    "Noise",
+    "Perception",
+    "Reading",
+    "ViewCone",
+]

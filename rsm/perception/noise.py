@@ -1,0 +1,158 @@
+"""How the view cone errs.
+
+Every error is a pure function of the seed, the entity and the moment. So policies under
+comparison meet the same noise however they spend their looks, and in any order of running.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rsm.errors import InputError
+from rsm.world import Cell
+
+# From the published system.
+WRONG_PLACE = 0.08
+JITTER = 0.3  # cells
+CLEAN_SCORE = 0.9
+BLOCK = 32  # moments drawn at a time
+
+
+class Glance(NamedTuple):
+    """One entity in one frame: `second` of the run, and how many `readings` of it came before."""
+
+    seed: int
+    entity: int
+    second: int
+    readings: int
+    viewpoint: Cell
+
+
+class Reading(NamedTuple):
+    """A report. `wrong`, in [0, 1), picks the place that is named in error."""
+
+    score: float
+    wrong: float | None = None
+    offset: tuple[float, float] = (0.0, 0.0)
+
+
+class Noise(Protocol):
+    def read(self, glance: Glance) -> Reading | None:
+        """What is reported of an entity in view; `None` is a miss."""
+
+
+class Draws(NamedTuple):
+    """The random numbers of one entity at one moment: seven uniform, then three normal."""
+
+    miss: float
+    wrong: float
+    which: float
+    weak: float
+    score: float
+    keep_miss: float
+    keep_wrong: float
+    dx: float
+    dy: float
+    drift: float
+
+
+def draws(seed: int, entity: int, moment: int) -> Draws:
+    return Draws(*_block(seed, entity, moment // BLOCK)[moment % BLOCK])
+
+
+@lru_cache(maxsize=4096)
+def _block(seed: int, entity: int, block: int) -> list[list[float]]:
+    rng = np.random.default_rng([seed, entity, block, 1])
+    return np.hstack([rng.random((BLOCK, 7)), rng.standard_normal((BLOCK, 3))]).tolist()
+
+
+def _reading(now: Draws, wrong: Draws) -> Reading:
+    score = 0.30 + 0.30 * now.score if now.weak < 0.2 else 0.75 + 0.20 * now.score
+    which = wrong.which if wrong.wrong < WRONG_PLACE else None
+    return Reading(score, which, (JITTER * now.dx, JITTER * now.dy))
+
+
+class _Rates:
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 <= value <= 1:
+                raise InputError(f"{name} must be between 0 and 1, not {value}")
+
+
+@dataclass(frozen=True)
+class Independent(_Rates):
+    """The published independent noise. A miss rate of 0 turns all noise off."""
+
+    miss_rate: float = 0.0
+
+    def read(self, glance: Glance) -> Reading | None:
+        if self.miss_rate == 0:
+            return Reading(CLEAN_SCORE)
+        now = draws(glance.seed, glance.entity, glance.second)
+        return None if now.miss < self.miss_rate else _reading(now, now)
+
+
+@dataclass(frozen=True)
+class Correlated(_Rates):
+    """The published correlated noise: a clipped Ornstein-Uhlenbeck state worsens each reading."""
+
+    strength: float
+
+    def read(self, glance: Glance) -> Reading | None:
+        state = 0.0
+        for reading in range(glance.readings + 1):
+            now = draws(glance.seed, glance.entity, reading)
+            state = min(1.0, max(0.0, 0.75 * state + 0.3 * now.drift))
+        if now.miss < 0.12 * (1 + 3 * self.strength * state):
+            return None
+        jitter = JITTER * (1 + state)
+        return Reading(
+            score=max(0.1, 0.75 + 0.20 * now.score - 0.4 * state),
+            wrong=now.which if now.wrong < WRONG_PLACE * (1 + state) else None,
+            offset=(jitter * now.dx, jitter * now.dy),
+        )
+
+
+@dataclass(frozen=True)
+class Bursty(_Rates):
+    """Misses and wrong places that last.
+
+    Each second, each of two chains keeps its state with probability `strength` and is otherwise
+    drawn afresh. A wrong reading names the same wrong place for as long as its chain is kept.
+    """
+
+    strength: float
+    miss_rate: float = 0.3
+
+    def read(self, glance: Glance) -> Reading | None:
+        if self._last_drawn(glance, "keep_miss").miss < self.miss_rate:
+            return None
+        now = draws(glance.seed, glance.entity, glance.second)
+        return _reading(now, self._last_drawn(glance, "keep_wrong"))
+
+    def _last_drawn(self, glance: Glance, chain: str) -> Draws:
+        for second in range(glance.second, -1, -1):
+            then = draws(glance.seed, glance.entity, second)
+            if getattr(then, chain) >= self.strength:
+                break
+        return then
+
+
+@dataclass(frozen=True)
+class BlindSpots(_Rates):
+    """Misses tied to a viewpoint: an entity missed from a cell is always missed from it."""
+
+    miss_rate: float = 0.3
+
+    def read(self, glance: Glance) -> Reading | None:
+        if _blindness(glance.seed, glance.entity, glance.viewpoint) < self.miss_rate:
+            return None
+        now = draws(glance.seed, glance.entity, glance.second)
+        return _reading(now, now)
+
+
+@lru_cache(maxsize=4096)
+def _blindness(seed: int, entity: int, viewpoint: Cell) -> float:
+    return np.random.default_rng([seed, entity, *viewpoint, 2]).random()

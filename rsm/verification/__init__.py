@@ -1,0 +1,25 @@
+"""Conflicts, decisions and the policies that make them."""
+
+from rsm.verification.conflicts import Conflict, find_conflicts
+from rsm.verification.policy import Answer, Budget, Decision, Inquiry, Look, Note, Policy, Task
+from rsm.verification.published import AlwaysVote, Gate, Verify
+from rsm.verification.registry import POLICIES, PUBLISHED, load_policy
+
+__all__ = [
+    "POLICIES",
+    "PUBLISHED",
+    "AlwaysVote",
+    "Answer",
+    "Budget",
+    "Conflict",
+    "Decision",
+    "Gate",
+    "Inquiry",
+    "Look",
+    "Note",
+    "Policy",
+    "Task",
+    "Verify",
+    "find_conflicts",
+    "load_policy",
+]

@@ -1,0 +1,143 @@
+"""The published policies, and the plain vote that beats them."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rsm.evidence import likeliest
+from rsm.frame import Frame
+from rsm.memory import Heuristic, Memory
+from rsm.verification.conflicts import Conflict, find_conflicts
+from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task
+
+Votes = dict[str | None, float]
+
+
+@dataclass(frozen=True)
+class _OnHeuristic:
+    rule: ClassVar = Heuristic
+
+
+@dataclass(frozen=True)
+class Gate(_OnHeuristic):
+    """Accept each conflict whose score reaches `least_score`, and never look again."""
+
+    least_score: float
+
+    def __call__(self, memory: Memory, task: Task) -> Inquiry:
+        links, now = _links(memory), task.frame.time
+        for conflict in find_conflicts(links, task.frame, task.target):
+            if conflict.score >= self.least_score:
+                yield Note(conflict.label, Decision.ACCEPT, str(conflict))
+                links.accept(conflict.label, conflict.reported, now)
+            else:
+                yield Note(conflict.label, Decision.KEEP, f"{conflict}, but ignored")
+        return Answer.of(memory.where(task.target, now))
+
+
+@dataclass(frozen=True)
+class Verify(_OnHeuristic):
+    """Take new frames for each conflict, and let that object's scores vote by place.
+
+    The defaults are the published ones. An unseen object is gone if its votes total at most
+    `gone_below`; a new place needs `accept_above`. `only_target` leaves other conflicts alone.
+    """
+
+    looks: int = 5
+    gone_below: float = 2.0
+    accept_above: float = 1.0
+    only_target: bool = False
+
+    def __call__(self, memory: Memory, task: Task) -> Inquiry:
+        links, now, uncertain = _links(memory), task.frame.time, False
+        for conflict in find_conflicts(links, task.frame, task.target):
+            label = conflict.label
+            if self.only_target and label != task.target:
+                continue
+            yield Note(label, Decision.REOBSERVE, str(conflict))
+            if not (frames := (yield from _look(self.looks))):
+                uncertain |= label == task.target
+                continue
+            now, votes = frames[-1].time, _votes(frames, label)
+            decision, place = self.decide(conflict, votes)
+            yield Note(label, decision, _tally(votes))
+            if decision is Decision.ACCEPT:
+                links.accept(label, place, now)
+            elif decision is Decision.KEEP:
+                links.keep(label, now)
+            else:
+                links.doubt(label, now)
+                uncertain |= label == task.target
+        return Answer.of(memory.where(task.target, now), uncertain)
+
+    def decide(self, conflict: Conflict, votes: Votes) -> tuple[Decision, str | None]:
+        if conflict.reported is None and sum(votes.values()) <= self.gone_below:
+            return Decision.ACCEPT, None
+        leader, total = likeliest(votes) if votes else (conflict.believed, 0.0)
+        if leader == conflict.believed:
+            return Decision.KEEP, leader
+        if conflict.reported is None or total >= self.accept_above:
+            return Decision.ACCEPT, leader
+        return Decision.UNCERTAIN, conflict.believed
+
+
+@dataclass(frozen=True)
+class AlwaysVote(_OnHeuristic):
+    """Take `looks` more frames, conflict or not, `pause` seconds apart.
+
+    Each object goes to the place with most votes, or is gone if its place was in view and no
+    place has more than `gone_below`. The frames are paid for, so every object in them is judged.
+    """
+
+    looks: int = 5
+    pause: float = 0
+    gone_below: float = 0
+
+    def __call__(self, memory: Memory, task: Task) -> Inquiry:
+        links = _links(memory)
+        yield Note(task.target, Decision.REOBSERVE, "always")
+        frames = (yield from _look(self.looks, self.pause)) or [task.frame]
+        now, in_view = frames[-1].time, task.frame.places
+        labels = [label for place in in_view for label in links.labels_on(place)]
+        labels += [
+            seen.label for frame in frames for seen in frame.detections if not seen.furniture
+        ]
+        for label in dict.fromkeys(labels):
+            votes, (believed, _) = _votes(frames, label), links.believed(label, now)
+            leader, total = likeliest(votes) if votes else (None, 0.0)
+            if total <= self.gone_below:
+                leader = None if believed in in_view else believed
+            if label == task.target:
+                decision = Decision.KEEP if leader == believed else Decision.ACCEPT
+                yield Note(label, decision, _tally(votes))
+            if leader != believed:
+                links.accept(label, leader, now)
+        return Answer.of(memory.where(task.target, now))
+
+
+def _links(memory: Memory) -> Heuristic:
+    if not isinstance(memory.rule, Heuristic):
+        raise TypeError("the published policies need Memory(Heuristic())")
+    return memory.rule
+
+
+def _look(count: int, pause: float = 0) -> Generator[Look, Frame | None, list[Frame]]:
+    frames: list[Frame] = []
+    look = Look(wait=pause)
+    while len(frames) < count and (frame := (yield look)):
+        frames.append(frame)
+    return frames
+
+
+def _votes(frames: list[Frame], label: str) -> Votes:
+    votes: Votes = {}
+    for frame in frames:
+        for seen in frame.detections:
+            if seen.label == label:
+                votes[seen.place] = votes.get(seen.place, 0) + seen.score
+    return votes
+
+
+def _tally(votes: Votes) -> str:
+    tally = ", ".join(f"{place} {total:.1f}" for place, total in votes.items())
+    return f"votes: {tally or 'none'}"
