@@ -1,7 +1,23 @@
 """The memory graph and its confidence rules."""
 
+from rsm.memory.bayes import Bayes
 from rsm.memory.belief import Belief, Rule
 from rsm.memory.graph import Memory, Place, Relation
 from rsm.memory.heuristic import Heuristic
+from rsm.memory.outlook import NextLook
+from rsm.memory.settings import KnownNoise, Settings
+from rsm.memory.track import Stay
 
-__all__ = ["Belief", "Heuristic", "Memory", "Place", "Relation", "Rule"]
+__all__ = [
+    "Bayes",
+    "Belief",
+    "Heuristic",
+    "KnownNoise",
+    "Memory",
+    "NextLook",
+    "Place",
+    "Relation",
+    "Rule",
+    "Settings",
+    "Stay",
+]

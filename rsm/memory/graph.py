@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple, Self
 
 from rsm.errors import InputError
 from rsm.frame import Frame, Position, canonical
+from rsm.memory.bayes import Bayes
 from rsm.memory.belief import Belief, Rule
-from rsm.memory.heuristic import Heuristic
+from rsm.memory.outlook import NextLook
+from rsm.memory.track import Stay
 
 # From the published system: objects this close are near, at no less than this confidence.
 NEAR = 2.5
@@ -42,7 +44,7 @@ class Memory:
     """
 
     def __init__(self, rule: Rule | None = None) -> None:
-        self.rule: Rule = Heuristic() if rule is None else rule
+        self.rule: Rule = Bayes() if rule is None else rule
         self.places: dict[str, Place] = {}
         self.time: float | None = None
 
@@ -92,6 +94,23 @@ class Memory:
         beliefs = self.instances(label, at)
         return beliefs[0] if beliefs else Belief(canonical(label), None, {None: 1.0})
 
+    def next_look(self, label: str, at: float | None = None, sure: float = 0.95) -> NextLook | None:
+        """Where and when a look would tell most about the object that `where` describes.
+
+        `None` if one answer already has probability `sure`, or the label was never seen.
+        """
+        outlook = self._bayes().outlook(canonical(label), self._when(at))
+        return outlook.next_look(sure) if outlook else None
+
+    def history(self, label: str) -> list[list[Stay]]:
+        """Where each object with this label has stayed, in the order of `instances`."""
+        ranked = self._bayes().ranked(canonical(label), self._when(None))
+        return [track.stays.copy() for track, _ in ranked]
+
+    def sensor(self) -> dict[str, float]:
+        """What has been learned of the sensor: `miss_rate`, `burst` in seconds, and `wrong`."""
+        return self._bayes().home.sensor.summary()
+
     def position(self, name: str) -> Position | None:
         """The remembered coordinates of a place, or else of an object."""
         if name in self.places and (position := self.places[name].position):
@@ -120,6 +139,11 @@ class Memory:
         twin = type(self)(self.rule.copy())
         twin.places, twin.time = self.places.copy(), self.time
         return twin
+
+    def _bayes(self) -> Bayes:
+        if not isinstance(self.rule, Bayes):
+            raise InputError(f"this needs the Bayesian rule, not {type(self.rule).__name__}")
+        return self.rule
 
     def _room(self, place: str | None) -> str | None:
         return self.places[place].room if place in self.places else None

@@ -1,5 +1,6 @@
 """Conflicts, decisions and the policies that make them."""
 
+from rsm.verification.adaptive import Adaptive
 from rsm.verification.conflicts import Conflict, find_conflicts
 from rsm.verification.policy import Answer, Budget, Decision, Inquiry, Look, Note, Policy, Task
 from rsm.verification.published import AlwaysVote, Gate, Verify
@@ -8,6 +9,7 @@ from rsm.verification.registry import POLICIES, PUBLISHED, load_policy
 __all__ = [
     "POLICIES",
     "PUBLISHED",
+    "Adaptive",
     "AlwaysVote",
     "Answer",
     "Budget",

@@ -4,6 +4,7 @@ import math
 from importlib import import_module
 
 from rsm.errors import InputError, unknown
+from rsm.verification.adaptive import Adaptive
 from rsm.verification.policy import Policy
 from rsm.verification.published import AlwaysVote, Gate, Verify
 
@@ -14,7 +15,7 @@ PUBLISHED: dict[str, Policy] = {
     "verify_no_reobserve": Gate(0),
     "verify": Verify(),
 }
-POLICIES: dict[str, Policy] = {**PUBLISHED, "always_vote": AlwaysVote()}
+POLICIES: dict[str, Policy] = {**PUBLISHED, "always_vote": AlwaysVote(), "adaptive": Adaptive()}
 
 
 def load_policy(name: str) -> Policy:

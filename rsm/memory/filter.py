@@ -1,0 +1,206 @@
+"""The Bayes filter for one object, from its last reading onwards.
+
+The object is picked up at a constant rate and put down where its habit says. What a look does
+depends on the look before it, but only if the object has not moved in between. So beside its
+probability, each place has the part of it that is `held`: there since the place's last look.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from rsm.frame import Position
+from rsm.memory.bursts import Run
+from rsm.memory.habits import Habit, slot_of
+from rsm.memory.looks import Miss
+from rsm.memory.sensor import Sensor
+from rsm.memory.settings import Amount, Probability
+
+LEAST_CONFUSIONS = 4  # a wrong reading could name at least this many places
+UNDECLARED = 0.1  # chance that a place was in view although its frame lists only others
+TINY = 1e-12  # no hypothesis is ever ruled out for good
+
+View = Mapping[str, tuple[float, bool]]  # place: seconds since its last look, same viewpoint?
+
+
+class Sighting(NamedTuple):
+    """The last reading of an object.
+
+    Readings have named its place without a break `since` a time, for `watched` seconds of looks.
+    """
+
+    time: float
+    place: str
+    score: Probability
+    since: float
+    watched: Amount
+    viewpoint: str | None
+    position: Position | None
+
+
+class Filter:
+    """A probability for each listed place, and for `elsewhere`: all the others and none.
+
+    Parameters
+    ----------
+    belief
+        The probabilities at the time of `last`. What they leave belongs to elsewhere.
+    rate
+        Moves a second.
+    places
+        How many equal shares an object that could be anywhere is split into.
+    """
+
+    def __init__(
+        self,
+        belief: Mapping[str, float],
+        last: Sighting,
+        habit: Habit,
+        rate: float,
+        sensor: Sensor,
+        places: float,
+    ) -> None:
+        self.last, self.habit, self.rate, self.sensor = last, habit, rate, sensor
+        self.time, self._shares = last.time, places
+        self.index = {place: i for i, place in enumerate(belief)}
+        # One entry for each listed place, then one for elsewhere.
+        self.mass = [*belief.values(), max(TINY, 1 - sum(belief.values()))]
+        self.held = self.mass.copy()
+        self.stayed = belief.get(last.place, 0.0)  # at the last reading's place all along
+        self.evidence = 1.0  # the probability of all that has been taken in
+        self.runs: dict[str, Run] = {}
+        self._slot, self._chances = -1, [1.0]
+
+    def distribution(self) -> dict[str | None, float]:
+        total = sum(self.mass)
+        return {place: p / total for place, p in zip((*self.index, None), self.mass, strict=True)}
+
+    def chance_of(self, place: str) -> float:
+        """How much of the habit a listed place has now."""
+        return self._habit_at(slot_of(self.time))[self.index[place]]
+
+    def add_places(self, places: Iterable[str]) -> None:
+        """List more places, giving each its share of elsewhere. Call this before any look."""
+        for place in places:
+            if place not in self.index:
+                share = 1 / max(2.0, self._shares - len(self.index))
+                self.index[place] = len(self.index)
+                for masses in (self.mass, self.held):
+                    masses[-1:] = masses[-1] * share, masses[-1] * (1 - share)
+
+    def wait(self, time: float) -> None:
+        """Predict: p ← s p + (1 − s) habit, with s = exp(−rate × seconds).
+
+        Where the habit weakens with the time of day, the object leaves in proportion, so a
+        belief that matches the habit goes on matching it.
+        """
+        if time <= self.time:
+            return
+        stay, slot, total = math.exp((self.time - time) * self.rate), slot_of(time), sum(self.mass)
+        before = self._habit_at(slot_of(self.time))
+        after = self._habit_at(slot)
+        if after is before:
+            moved = (1 - stay) * total
+            self.mass = [p * stay + moved * q for p, q in zip(self.mass, after, strict=True)]
+            self.held = [p * stay for p in self.held]
+            self.stayed *= stay
+        else:
+            stays = [stay * min(1, q / p) for p, q in zip(before, after, strict=True)]
+            room = [q - s * p for p, q, s in zip(before, after, stays, strict=True)]
+            kept = [p * s for p, s in zip(self.mass, stays, strict=True)]
+            moved = max(0.0, total - sum(kept)) / max(TINY, sum(room))
+            self.mass = [p + moved * max(0.0, q) for p, q in zip(kept, room, strict=True)]
+            self.held = [p * s for p, s in zip(self.held, stays, strict=True)]
+            self.stayed *= stays[self.index[self.last.place]]
+        self.time = time
+
+    def miss(self, miss: Miss) -> None:
+        """Update on looks at a listed place that did not report the object."""
+        time, place, count, gap, stuck = miss
+        self.wait(time)
+        i, mass, held = self.index[place], self.mass, self.held
+        if place == self.last.place and place not in self.runs:
+            self._end_false_reading(time)
+        again, run = self._chance_of_miss(place, time, gap, stuck, count)
+        afresh, _ = self.sensor.fresh.miss(gap, count, stuck)
+        mass[i] = held[i] = held[i] * again + max(0.0, mass[i] - held[i]) * afresh
+        self.runs[place] = run
+        if place == self.last.place:
+            self.stayed *= again
+        if (total := sum(mass)) < TINY:
+            self._normalize([p + TINY * TINY for p in mass], total + len(mass) * TINY * TINY)
+
+    def likelihoods(self, place: str | None, score: float, time: float, view: View) -> list[float]:
+        """p(a reading names `place` | where the object is); for `None`, p(no reading at all)."""
+        sensor, last = self.sensor, self.last
+        wrong = sensor.wrong(score)
+        astray = wrong / max(LEAST_CONFUSIONS, len(view) - 1)
+        ghost = astray * sensor.ghost
+        repeat = sensor.repeat(time - last.time, last.watched)
+        echo = repeat if place == last.place and (place in view or not self.runs) else 0.0
+        afresh = sensor.fresh.miss(1.0)[0]
+        result = []
+        for x, p, held in zip((*self.index, None), self.mass, self.held, strict=True):
+            share = held / p if held < p else 1.0
+            if x in view or (x is not None and x == place):
+                gap, stuck = view.get(x) or (time - last.time, False)
+                again = self._chance_of_miss(x, time, gap, stuck)[0]
+                if place is None:
+                    result.append(share * again + (1 - share) * afresh)
+                    continue
+                named = (
+                    astray
+                    if x != place
+                    else (1 - wrong) * (UNDECLARED if view and x not in view else 1)
+                )
+                old = (1 - again) * (echo + (1 - repeat) * named) + again * ghost * (1 - repeat)
+                new = (1 - afresh) * named + afresh * ghost
+            elif place is None:
+                old, new = 1 - repeat * (last.place in view and not self.runs), 1.0
+            else:
+                old, new = echo * (1 - afresh) + (1 - repeat) * ghost, ghost
+            result.append(share * old + (1 - share) * new)
+        return result
+
+    def read(self, place: str, score: float, time: float, view: View) -> float:
+        """Update on a reading at a listed place, as the last step, and return its chance."""
+        self.wait(time)
+        likelihoods = self.likelihoods(place, score, time, view)
+        self.stayed *= likelihoods[self.index[self.last.place]]
+        joint = [p * q + TINY * TINY for p, q in zip(self.mass, likelihoods, strict=True)]
+        chance = sum(joint) / sum(self.mass)
+        self._normalize(joint, sum(joint))
+        return chance
+
+    def _chance_of_miss(
+        self, place: str, time: float, gap: float, stuck: bool, count: int = 1
+    ) -> tuple[float, Run]:
+        """For an object held at the place: the chance of a miss, and the run that it would leave."""
+        if run := self.runs.get(place):
+            return run.miss(gap, count, stuck)
+        if gap > 1.5 * (time - self.last.time):  # its last look came before the last reading
+            return self.sensor.fresh.miss(gap, count, stuck)
+        chance, run = self.sensor.seen.miss(gap, count, stuck)
+        omen = self.sensor.omen(self.last.score, gap)
+        return omen * chance / (1 + (omen - 1) * chance), run
+
+    def _end_false_reading(self, time: float) -> None:
+        """If the last reading was of nothing, it could have repeated, and it has not."""
+        last = self.last
+        repeat = self.sensor.repeat(time - last.time, last.watched)
+        for place, i in (*self.index.items(), (None, -1)):
+            if place != last.place and place not in self.runs:
+                self.mass[i] -= repeat * self.held[i]
+                self.held[i] *= 1 - repeat
+
+    def _habit_at(self, slot: int) -> list[float]:
+        if slot != self._slot:
+            chances = self.habit.chances(self.index, slot, 1 / max(self._shares, len(self.mass)))
+            self._slot, self._chances = slot, [*chances, max(TINY, 1 - sum(chances))]
+        return self._chances
+
+    def _normalize(self, mass: list[float], total: float) -> None:
+        self.mass = [p / total for p in mass]
+        self.held = [p / total for p in self.held]
+        self.stayed /= total
+        self.evidence *= total

@@ -1,0 +1,198 @@
+"""What is stored about one object, and what a reading teaches."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from rsm.frame import Detection, Frame
+from rsm.memory.bursts import MISSED, SEEN
+from rsm.memory.filter import Filter, Sighting, View
+from rsm.memory.habits import SLOT, Habit, Pace
+from rsm.memory.looks import Miss, Span, misses_since
+from rsm.memory.sensor import Sensor
+from rsm.memory.settings import Amount, Probability, Settings
+
+MOST_LISTED = 10  # places that keep a probability of their own between readings
+NEGLIGIBLE = 1e-3
+SETTLED = 0.8  # a stay begins when a place is this probable, and ends when it is this improbable
+MOST_STAYS = 1000
+UNKNOWN_PLACES = 2.0  # "no place I know" weighs as much as this many places,
+UNKNOWN_SHARE = 0.1  # and a little more in a large home
+
+
+class Stay(NamedTuple):
+    """An object was seen at a place from one time to another."""
+
+    place: str
+    first_seen: float
+    last_seen: float
+
+
+@dataclass(slots=True)
+class Track:
+    """One object, as of its last reading."""
+
+    belief: dict[str, Probability]
+    last: Sighting
+    stays: list[Stay]
+    habit: Habit = field(default_factory=Habit)
+    pace: Pace = field(default_factory=Pace)
+    support: Amount = 1.0  # how many independent readings it has had
+    uncounted: Amount = 0.0  # seconds of sightings that are not yet in the habit
+    # For telling one object that goes back and forth from two that stay put:
+    earlier: Sighting | None = None  # the last reading at another place
+    returns: Amount = 0
+    twin_odds: float = 0.0  # log
+
+    @property
+    def home(self) -> str:
+        """The place of its latest stay."""
+        return self.stays[-1].place
+
+    def copy(self) -> "Track":
+        return replace(
+            self, stays=self.stays.copy(), habit=self.habit.copy(), pace=replace(self.pace)
+        )
+
+
+@dataclass
+class Home:
+    """What all tracks share: the sensor, the looks, and how often things move here."""
+
+    settings: Settings
+    sensor: Sensor
+    looks: dict[str, list[Span]] = field(default_factory=dict)
+    pace: Pace = field(default_factory=Pace)
+
+    def start(self, reading: Detection, frame: Frame) -> Track:
+        """A new object."""
+        place, time = reading.place, frame.time
+        last = Sighting(time, place, reading.score, time, 0.0, frame.viewpoint, reading.position)
+        track = Track(
+            {place: 1 - self.sensor.wrong(reading.score)}, last, [Stay(place, time, time)]
+        )
+        track.habit.total[place] = track.belief[place]
+        return track
+
+    def replay(self, track: Track, also: Iterable[str] = ()) -> tuple[Filter, list[Miss]]:
+        """The track's filter after every look, at its places and `also`, that left it out."""
+        rate = track.pace.rate(self.pace.rate(1 / self.settings.lifetime))
+        shares = len(self.looks) * (1 + UNKNOWN_SHARE) + UNKNOWN_PLACES
+        last = track.last
+        state = Filter(track.belief, last, track.habit, rate, self.sensor, shares)
+        state.add_places(also)
+        misses = []
+        for place in state.index:
+            if (spans := self.looks.get(place)) and spans[-1].end > last.time:
+                misses += misses_since(spans, place, last.time, last.viewpoint)
+        misses.sort()
+        for miss in misses:
+            state.miss(miss)
+        return state, misses
+
+    def weigh(self, track: Track, reading: Detection, frame: Frame, view: View) -> "Update":
+        """What would follow if a reading were of this object. Nothing changes yet."""
+        expected = track.belief.get(reading.place, 0.0) > SETTLED
+        # A surprise may be a wrong reading of an object at any place in view.
+        also = (reading.place,) if expected else (reading.place, *frame.places[: 2 * MOST_LISTED])
+        state, misses = self.replay(track, also)
+        at_home = state.mass[state.index[track.home]] / sum(state.mass)
+        if frame.viewpoint is not None and frame.viewpoint == track.last.viewpoint:
+            view = _unstuck(view, state.runs)
+        chance = state.read(reading.place, reading.score, frame.time, view)
+        return Update(track, reading, state, misses, at_home, chance)
+
+    def apply(self, update: "Update", frame: Frame, view: View) -> None:
+        track, reading, state = update.track, update.reading, update.state
+        last, place, time = track.last, reading.place, frame.time
+        belief = dict(zip(state.index, state.mass, strict=False))
+        fresh = 1 - self.sensor.repeat(time - last.time, 0.0)
+        self._teach_sensor(update, belief, time, view)
+        self._teach_habits(update, belief, time)
+        track.support += fresh * belief[place]
+        since, watched = time, 0.0
+        if place == last.place:
+            since, watched = last.since, last.watched + min(1.0, time - last.time)  # a look is 1 s
+        track.last = Sighting(
+            time, place, reading.score, since, watched, frame.viewpoint, reading.position
+        )
+        track.belief = self._prune(track, belief)
+
+    def _teach_sensor(
+        self, update: "Update", belief: dict[str, float], time: float, view: View
+    ) -> None:
+        last, place, sensor = update.track.last, update.reading.place, self.sensor
+        wrong = sum(p for x, p in belief.items() if x in view and x != place)
+        if update.track.support > 2:  # or else the reading would be judged by little but itself
+            sensor.tell_reading(update.reading.score, wrong, max(0.0, 1 - wrong - belief[place]))
+        # Misses count only once the object turns up again. Those of a removed one never do.
+        weight = min(1.0, update.state.stayed)
+        if place != last.place or place not in view or weight < NEGLIGIBLE:
+            return
+        outcome = SEEN
+        for miss in update.misses:
+            if miss.place == place:
+                if outcome == SEEN:
+                    sensor.tell_sequel(last.score, miss.gap, True, weight)
+                sensor.tell_look(outcome, miss.gap, miss.stuck, True, weight * miss.count)
+                outcome = MISSED
+        gap, stuck = view[place]
+        if outcome == SEEN:
+            sensor.tell_sequel(last.score, gap, False, weight)
+        sensor.tell_look(outcome, gap, stuck, False, weight)
+
+    def _teach_habits(self, update: "Update", belief: dict[str, float], time: float) -> None:
+        track, state, place = update.track, update.state, update.reading.place
+        probability, seconds = belief[place], time - track.last.time
+        moved = probability > SETTLED and (place != track.home or update.at_home < 1 - SETTLED)
+        if self.settings.habits:
+            # A move is noticed once in a gap at most, and only if it is to another place.
+            leaving = 1 - state.chance_of(track.home)
+            exposure = -math.expm1(-state.rate * seconds) / state.rate * leaving
+            for pace in (track.pace, self.pace):
+                pace.moves += moved
+                pace.exposure += exposure
+            track.uncounted += seconds
+            if moved or track.uncounted >= SLOT / 2:
+                likeliest = max(belief, key=belief.__getitem__)
+                weight = 1.0 if moved else min(1.0, track.uncounted / SLOT)
+                track.habit.add(likeliest, time, weight * belief[likeliest])
+                track.uncounted = 0.0
+        if moved:
+            first = track.last.since if place == track.last.place != track.home else time
+            track.stays.append(Stay(place, first, time))
+            del track.stays[:-MOST_STAYS]
+        elif place == track.home:
+            track.stays[-1] = Stay(place, track.stays[-1].first_seen, time)
+
+    def _prune(self, track: Track, belief: dict[str, float]) -> dict[str, float]:
+        """Return the least likely places to elsewhere, so that a reading's work is bounded."""
+        if len(belief) == 1:
+            return belief
+        habit, needed = track.habit, (track.home, track.last.place)
+        kept = [x for x, p in belief.items() if p > NEGLIGIBLE or x in habit.total or x in needed]
+        if len(kept) > MOST_LISTED:
+            sightings = 1 + sum(habit.total.values())
+            kept.sort(key=lambda x: (x in needed, belief[x] + habit.total.get(x, 0) / sightings))
+            for place in kept[:-MOST_LISTED]:
+                habit.forget(place)
+            del kept[:-MOST_LISTED]
+        return belief if len(kept) == len(belief) else {x: belief[x] for x in kept}
+
+
+class Update(NamedTuple):
+    """A reading weighed against a track. `at_home` is how sure it was of its place before."""
+
+    track: Track
+    reading: Detection
+    state: Filter
+    misses: list[Miss]
+    at_home: float
+    chance: float
+
+
+def _unstuck(view: View, missed: Iterable[str]) -> View:
+    """A viewpoint from which the object was last seen is no blind spot."""
+    changes = {place: (view[place][0], False) for place in missed if place in view}
+    return {**view, **changes} if changes else view
