@@ -1,4 +1,56 @@
+"""Fixtures for all tests."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import pytest
 from hypothesis import settings
+
+from rsm.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The project's folder."""
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def results(root):
+    """Reads a committed table: `results("main", "recorded/large_summary")`."""
+    return lambda chapter, table: pd.read_csv(root / "book" / "results" / chapter / f"{table}.csv")
+
+
+@pytest.fixture
+def rsm_cli(capsys):
+    """Runs the `rsm` command in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Finished(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. Its event loop would block a kernel's, so it lasts for one file."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -1,0 +1,44 @@
+# Every target first creates .venv and installs what it needs.
+#
+#   make book     run the notebooks that changed and build _build/html
+#                 ALL=1 runs every notebook; FULL=1 also computes the recorded results again
+#   make test     lint, type-check and test
+#
+# ALFWORLD=1 adds that simulator, which compiles for about four minutes. FULL=1 implies it.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# Named after the contents, so that a checkout with the same pins needs no network.
+INSTALLED := $(VENV)/installed-$(shell cat requirements.txt pyproject.toml | cksum | cut -d' ' -f1)
+on = $(filter-out 0,$(1))
+
+.PHONY: book test lint install
+
+book: install
+	$(BIN)/rsm book $(if $(call on,$(FULL)),--full)
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED) $(if $(call on,$(ALFWORLD) $(FULL)),$(INSTALLED)-alfworld)
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rsm needs Python 3.11 or later: set PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(INSTALLED): | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable '.[test]'
+	rm -f $(VENV)/installed-*
+	touch $@
+
+$(INSTALLED)-alfworld: | $(INSTALLED)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pip install --constraint requirements.txt --editable '.[alfworld]'
+	touch $@
