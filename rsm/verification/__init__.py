@@ -1,6 +1,7 @@
 """Conflicts, decisions and the policies that make them."""
 
 from rsm.verification.adaptive import Adaptive
+from rsm.verification.baselines import LogOddsPolicy, PausedVote, PersistencePolicy, Sequential
 from rsm.verification.conflicts import Conflict, find_conflicts
 from rsm.verification.policy import Answer, Budget, Decision, Inquiry, Look, Note, Policy, Task
 from rsm.verification.published import AlwaysVote, Gate, Verify
@@ -17,9 +18,13 @@ __all__ = [
     "Decision",
     "Gate",
     "Inquiry",
+    "LogOddsPolicy",
     "Look",
     "Note",
+    "PausedVote",
+    "PersistencePolicy",
     "Policy",
+    "Sequential",
     "Task",
     "Verify",
     "find_conflicts",

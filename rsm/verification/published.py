@@ -25,7 +25,7 @@ class Gate(_OnHeuristic):
     least_score: float
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links, now = _links(memory), task.frame.time
+        links, now = links_of(memory), task.frame.time
         for conflict in find_conflicts(links, task.frame, task.target):
             if conflict.score >= self.least_score:
                 yield Note(conflict.label, Decision.ACCEPT, str(conflict))
@@ -49,7 +49,7 @@ class Verify(_OnHeuristic):
     only_target: bool = False
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links, now, uncertain = _links(memory), task.frame.time, False
+        links, now, uncertain = links_of(memory), task.frame.time, False
         for conflict in find_conflicts(links, task.frame, task.target):
             label = conflict.label
             if self.only_target and label != task.target:
@@ -94,7 +94,7 @@ class AlwaysVote(_OnHeuristic):
     gone_below: float = 0
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links = _links(memory)
+        links = links_of(memory)
         yield Note(task.target, Decision.REOBSERVE, "always")
         frames = (yield from _look(self.looks, self.pause)) or [task.frame]
         now, in_view = frames[-1].time, task.frame.places
@@ -115,7 +115,7 @@ class AlwaysVote(_OnHeuristic):
         return Answer.of(memory.where(task.target, now))
 
 
-def _links(memory: Memory) -> Heuristic:
+def links_of(memory: Memory) -> Heuristic:
     if not isinstance(memory.rule, Heuristic):
         raise TypeError("the published policies need Memory(Heuristic())")
     return memory.rule

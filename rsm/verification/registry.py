@@ -5,6 +5,7 @@ from importlib import import_module
 
 from rsm.errors import InputError, unknown
 from rsm.verification.adaptive import Adaptive
+from rsm.verification.baselines import LogOddsPolicy, PausedVote, PersistencePolicy, Sequential
 from rsm.verification.policy import Policy
 from rsm.verification.published import AlwaysVote, Gate, Verify
 
@@ -15,7 +16,15 @@ PUBLISHED: dict[str, Policy] = {
     "verify_no_reobserve": Gate(0),
     "verify": Verify(),
 }
-POLICIES: dict[str, Policy] = {**PUBLISHED, "always_vote": AlwaysVote(), "adaptive": Adaptive()}
+POLICIES: dict[str, Policy] = {
+    **PUBLISHED,
+    "always_vote": AlwaysVote(),
+    "paused_vote": PausedVote(),
+    "sequential": Sequential(),
+    "persistence": PersistencePolicy(),
+    "log_odds": LogOddsPolicy(),
+    "adaptive": Adaptive(),
+}
 
 
 def load_policy(name: str) -> Policy:

@@ -1,0 +1,69 @@
+"""How every baseline is tuned: one search, over stated values, on seeds that are never reported."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+__all__ = ["FIRST_TUNING_SEED", "KNOBS", "tune"]
+
+P = TypeVar("P")
+Knobs = Mapping[str, Sequence[Any]]
+
+FIRST_TUNING_SEED = 100_000
+
+_VOTE: Knobs = {"looks": (1, 2, 3, 4, 5, 7, 10), "gone_below": (0, 0.7, 1.0, 2.0)}
+_PAUSE: Knobs = {"pause": (0, 4, 9, 19, 29, 39)}
+_SURE: Knobs = {"sure": (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.997, 0.999), **_PAUSE}
+_LOOKS: Knobs = {"looks": (1, 2, 4, 8, 20)}
+KNOBS: dict[str, Knobs] = {
+    "always_vote": _VOTE,
+    "paused_vote": {**_VOTE, "pause": _PAUSE["pause"][1:]},
+    "sequential": {
+        **_SURE,
+        "stay": (0.1, 0.3, 0.5, 0.7, 0.9, 0.97),
+        "miss_rate": (0.1, 0.2, 0.3, 0.4, 0.5, 0.65),
+        "wrong": (0.03, 0.1, 0.2, 0.4),
+        "ghost": (0.001, 0.01, 0.05, 0.2),
+        **_LOOKS,
+    },
+    "persistence": {
+        **_SURE,
+        "miss_rate": (0.1, 0.2, 0.3, 0.4, 0.5, 0.65),
+        "false_rate": (0.001, 0.005, 0.02, 0.06, 0.15),
+        "lifetime": tuple(3600 * hours for hours in (1, 3, 6, 12, 24, 72, 240)),
+        "removal": (0.01, 0.05, 0.2, 0.5),
+        "birth": (0.4, 0.6, 0.8, 0.9, 0.97, 1.0),
+        **_LOOKS,
+    },
+    "log_odds": {
+        **_SURE,
+        "hit": (0.6, 0.7, 0.8, 0.9, 0.97, 0.99),
+        "miss": (0.05, 0.1, 0.2, 0.3, 0.4),
+        "low": (0.001, 0.01, 0.03, 0.12, 0.3),
+        "high": (0.8, 0.9, 0.97, 0.99, 0.999),
+        **_LOOKS,
+    },
+}
+
+
+def tune(policy: P, knobs: Knobs, score: Callable[[P], float], rounds: int = 3) -> P:
+    """Coordinate ascent: move each field of a frozen dataclass along its values while that helps.
+
+    A tie does not stop a move, so a flat stretch is crossed, but only a gain is kept.
+    """
+    scored: Callable[[Any], float] = cache(score)
+    best: Any = policy
+    for _ in range(rounds):
+        before = best
+        for name, values in knobs.items():
+            now = getattr(best, name)
+            for way in ([v for v in values if v > now], [v for v in values[::-1] if v < now]):
+                for value in way:
+                    candidate = replace(best, **{name: value})
+                    if scored(candidate) < scored(best):
+                        break
+                    best = max(best, candidate, key=scored)
+        if best == before:
+            break
+    return best

@@ -1,0 +1,187 @@
+"""What `adaptive` has to beat: policies that look until a simpler model is sure.
+
+The defaults come from `benchmarks/tune_baselines.py`: coordinate ascent over every field on 60
+seeds from 100,000, with the four scenarios, miss rates 0, 0.15 and 0.3 and bursts of strength 0.9
+pooled. It maximises the share of right answers less 0.005 a look. Waiting is free there, as in the
+rules of an episode, so all four pause between looks.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, fields
+from functools import cache, partial
+from typing import ClassVar
+
+from rsm.evidence import is_settled, likeliest, normalize, posterior
+from rsm.frame import Frame
+from rsm.memory import Heuristic, Memory, Rule
+from rsm.memory.peers import LogOdds, Occupancy, Persistence
+from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task
+from rsm.verification.published import AlwaysVote, links_of
+
+Chances = dict[str | None, float]
+
+CONFUSIONS = 4  # places that a wrong reading could name
+
+
+@dataclass(frozen=True)
+class PausedVote(AlwaysVote):
+    """`always_vote`, with time between its looks for a burst of errors to end."""
+
+    looks: int = 5
+    pause: float = 19
+    gone_below: float = 0
+
+
+@dataclass(frozen=True)
+class _UntilSure:
+    """Look every `pause` + 1 seconds until one answer reaches `sure`, or `looks` are spent.
+
+    The stated probability is the model's own posterior.
+    """
+
+    sure: float = 0.99
+    pause: float = 19
+    looks: int = 8
+
+    def _inquire(
+        self, task: Task, before: str | None, take: Callable[[Frame], Chances]
+    ) -> Generator[Look | Note, Frame | None, Answer]:
+        belief = take(task.frame)
+        for _ in range(self.looks):
+            if is_settled(belief, self.sure):
+                break
+            yield Note(task.target, Decision.REOBSERVE, _verdict(belief))
+            if not (frame := (yield Look(wait=self.pause))):
+                break
+            belief = take(frame)
+        answer = Answer(*likeliest(belief), uncertain=not is_settled(belief, self.sure))
+        decision = Decision.KEEP if answer.place == before else Decision.ACCEPT
+        yield Note(
+            task.target, Decision.UNCERTAIN if answer.uncertain else decision, _verdict(belief)
+        )
+        return answer
+
+
+@dataclass(frozen=True)
+class Sequential(_UntilSure):
+    """A sequential probability ratio test among places, which takes looks to be independent.
+
+    The remembered place starts at `stay`, and the other places and "none" share the rest. An
+    object in view is missed at `miss_rate`, and else misplaced at `wrong`; one out of view is
+    reported at `ghost`. The frames are paid for, so every object in them is judged.
+    """
+
+    rule: ClassVar = Heuristic
+
+    sure: float = 0.95
+    looks: int = 20
+    stay: float = 0.5
+    miss_rate: float = 0.3
+    wrong: float = 0.1
+    ghost: float = 0.01
+
+    def __call__(self, memory: Memory, task: Task) -> Inquiry:
+        links, view = links_of(memory), task.frame.places
+        frames: list[Frame] = []
+
+        def judge(label: str) -> Chances:
+            believed, _ = links.believed(label, frames[-1].time)
+            belief = self._prior(believed, view, len(memory.places))
+            for frame in frames:
+                named = {seen.place for seen in frame.detections if seen.label == label}
+                belief = posterior(belief, {x: self._chance(named, x, view) for x in belief})
+            return belief
+
+        def take(frame: Frame) -> Chances:
+            frames.append(frame)
+            return judge(task.target)
+
+        before, _ = links.believed(task.target, task.frame.time)
+        answer = yield from self._inquire(task, before, take)
+        labels = [label for place in view for label in links.labels_on(place)]
+        labels += [s.label for frame in frames for s in frame.detections if not s.furniture]
+        for label in dict.fromkeys(labels):
+            place, now = likeliest(judge(label))[0], frames[-1].time
+            if place != links.believed(label, now)[0]:
+                links.accept(label, place, now)
+        return answer
+
+    def _prior(self, believed: str | None, view: Sequence[str], places: int) -> Chances:
+        others = [place for place in view if place != believed]
+        prior: Chances = dict.fromkeys(others, 1.0)
+        prior[None] = max(1, places + 1 - len(others) - (believed is not None))
+        if believed is None:
+            return normalize(prior)
+        return {believed: self.stay} | {x: (1 - self.stay) * p for x, p in normalize(prior).items()}
+
+    def _chance(self, named: set[str], place: str | None, view: Sequence[str]) -> float:
+        """p(the places that a frame named | the object is at `place`)."""
+        if place not in view:
+            return self.ghost / CONFUSIONS if named else 1 - self.ghost
+        if not named:
+            return self.miss_rate
+        return (1 - self.miss_rate) * (
+            1 - self.wrong if place in named else self.wrong / CONFUSIONS
+        )
+
+
+@dataclass(frozen=True)
+class _OnCells(_UntilSure):
+    """A policy whose further fields are the parameters of its memory's rule."""
+
+    kind: ClassVar[type[Occupancy]]
+
+    @property
+    def rule(self) -> Callable[[], Rule]:
+        own = fields(self)[len(fields(_UntilSure)) :]
+        return _rule(self.kind, **{field.name: getattr(self, field.name) for field in own})
+
+    def __call__(self, memory: Memory, task: Task) -> Inquiry:
+        if not isinstance(rule := memory.rule, self.kind):
+            raise TypeError(f"this policy needs Memory({self.kind.__name__}())")
+
+        def take(frame: Frame) -> Chances:
+            memory.observe(frame)
+            return rule.among(task.target, frame.places, frame.time)
+
+        answer = yield from self._inquire(task, memory.where(task.target).place, take)
+        if answer.place is None and (belief := memory.where(task.target)).place is not None:
+            return Answer.of(belief, answer.uncertain)  # not here, and remembered elsewhere
+        return answer
+
+
+@dataclass(frozen=True)
+class PersistencePolicy(_OnCells):
+    """Look until the Persistence Filter is sure. `Persistence` explains the parameters."""
+
+    kind: ClassVar = Persistence
+
+    miss_rate: float = 0.3
+    false_rate: float = 0.005
+    lifetime: float = 6 * 3600.0
+    removal: float = 0.05
+    birth: float = 0.9
+
+
+@dataclass(frozen=True)
+class LogOddsPolicy(_OnCells):
+    """Look until clamped log-odds are sure. `LogOdds` explains the parameters."""
+
+    kind: ClassVar = LogOdds
+
+    sure: float = 0.98
+    hit: float = 0.97
+    miss: float = 0.2
+    low: float = 0.001
+    high: float = 0.99
+
+
+@cache
+def _rule(kind: Callable[..., Rule], **parameters: float) -> Callable[[], Rule]:
+    """One maker for each setting, so that policies with equal settings share an exploration."""
+    return partial(kind, listed_only=True, **parameters)
+
+
+def _verdict(belief: Chances) -> str:
+    place, probability = likeliest(belief)
+    return f"{place or 'none of these places'} at {probability:.3f}"
