@@ -22,7 +22,7 @@ TWIN_RETURNS, TWIN_ODDS = 3, math.log(1000)  # what it takes to decide that one 
 def associate(
     tracks: Tracks, readings: list[Detection], frame: Frame, view: View, home: Home
 ) -> None:
-    """Give each reading of one label to an object, or to a new one. Each object gets one at most."""
+    """Give each reading of one label to an object, or to a new one. No object gets two."""
     if len(tracks) == len(readings) == 1 and len(only := next(iter(tracks.values()))) == 1:
         _commit(tracks, home.weigh(only[0], readings[0], frame, view), frame, view, home)
         return

@@ -23,8 +23,9 @@ MISS_RATES = {
 BURSTS = (0.0, *(2.0**power for power in range(-5, 13)))  # seconds
 BLINDNESS = {0.0: 0.8, 0.95: 0.2}
 INDEPENDENT = 0.4  # prior chance that errors do not last at all
-LONGEST_FRAMES = 32  # bursts last up to about this many of the camera's frames,
-LONGEST_SECONDS = 16.0  # and seldom longer than this, whatever the frame rate
+LONGEST_FRAMES = 36  # a run of misses averages at most this many of the camera's frames,
+PASSING = 2.6  # or the seconds that someone takes to pass in front of a fast camera
+LONGEST_SECONDS = 16.0  # bursts are seldom longer than this, whatever the frame rate
 SELDOM = 0.01
 FRESH, SEEN, MISSED = range(3)  # what the last look did; FRESH if there is none to go by
 
@@ -63,8 +64,9 @@ class Grid:
         """The prior for a camera whose usual gap is in this bin."""
         if len(self.weight) == 1 or not self.burst.any():
             return self.weight / self.weight.sum()
-        frames = self.burst / 2 ** (interval / 2)
-        possible = (frames >= 0.5) & (frames <= LONGEST_FRAMES * 1.1)
+        gap = 2 ** (interval / 2)
+        longest = max(PASSING, LONGEST_FRAMES * gap) * (1 - self.miss)
+        possible = (self.burst >= gap / 2) & (self.burst <= longest)
         usual = possible & (self.burst <= LONGEST_SECONDS)
         weight = self.weight * np.where(self.burst == 0, INDEPENDENT, 0.0)
         for cells, share in ((usual, 1 - INDEPENDENT), (possible & ~usual, SELDOM)):

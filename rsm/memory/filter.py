@@ -26,14 +26,16 @@ View = Mapping[str, tuple[float, bool]]  # place: seconds since its last look, s
 class Sighting(NamedTuple):
     """The last reading of an object.
 
-    Readings have named its place without a break `since` a time, for `watched` seconds of looks.
+    Readings have named its place `since` a time, `repeats` times over. `doubt` is the chance
+    that an object which is new was in view, but at another place than they say.
     """
 
     time: float
     place: str
     score: Probability
     since: float
-    watched: Amount
+    repeats: Amount
+    doubt: Probability
     viewpoint: str | None
     position: Position | None
 
@@ -72,8 +74,12 @@ class Filter:
         self._slot, self._chances = -1, [1.0]
 
     def distribution(self) -> dict[str | None, float]:
-        total = sum(self.mass)
-        return {place: p / total for place, p in zip((*self.index, None), self.mass, strict=True)}
+        total, last = sum(self.mass), self.last
+        belief = {x: p / total for x, p in zip((*self.index, None), self.mass, strict=True)}
+        doubted = belief[last.place] * last.doubt
+        belief[last.place] -= doubted
+        belief[None] += doubted
+        return belief
 
     def chance_of(self, place: str) -> float:
         """How much of the habit a listed place has now."""
@@ -135,14 +141,16 @@ class Filter:
         sensor, last = self.sensor, self.last
         wrong = sensor.wrong(score)
         astray = wrong / max(LEAST_CONFUSIONS, len(view) - 1)
-        ghost = astray * sensor.ghost
-        repeat = sensor.repeat(time - last.time, last.watched)
+        # A reading of nothing has to begin between the place's last look and this one.
+        since = view[place][0] if place is not None and place in view else time - last.time
+        ghost = astray * sensor.ghost * (1 - sensor.repeat(since, 0.0))
+        repeat = sensor.repeat(time - last.time, last.repeats)
         echo = repeat if place == last.place and (place in view or not self.runs) else 0.0
         afresh = sensor.fresh.miss(1.0)[0]
         result = []
         for x, p, held in zip((*self.index, None), self.mass, self.held, strict=True):
             share = held / p if held < p else 1.0
-            if x in view or (x is not None and x == place):
+            if x is not None and (x in view or x == place):
                 gap, stuck = view.get(x) or (time - last.time, False)
                 again = self._chance_of_miss(x, time, gap, stuck)[0]
                 if place is None:
@@ -153,12 +161,12 @@ class Filter:
                     if x != place
                     else (1 - wrong) * (UNDECLARED if view and x not in view else 1)
                 )
-                old = (1 - again) * (echo + (1 - repeat) * named) + again * ghost * (1 - repeat)
+                old = (1 - again) * (echo + (1 - repeat) * named) + again * ghost
                 new = (1 - afresh) * named + afresh * ghost
             elif place is None:
                 old, new = 1 - repeat * (last.place in view and not self.runs), 1.0
             else:
-                old, new = echo * (1 - afresh) + (1 - repeat) * ghost, ghost
+                old, new = echo * (1 - afresh) + ghost, ghost
             result.append(share * old + (1 - share) * new)
         return result
 
@@ -175,7 +183,7 @@ class Filter:
     def _chance_of_miss(
         self, place: str, time: float, gap: float, stuck: bool, count: int = 1
     ) -> tuple[float, Run]:
-        """For an object held at the place: the chance of a miss, and the run that it would leave."""
+        """For an object held at the place: the chance of a miss, and the run that it leaves."""
         if run := self.runs.get(place):
             return run.miss(gap, count, stuck)
         if gap > 1.5 * (time - self.last.time):  # its last look came before the last reading
@@ -187,7 +195,7 @@ class Filter:
     def _end_false_reading(self, time: float) -> None:
         """If the last reading was of nothing, it could have repeated, and it has not."""
         last = self.last
-        repeat = self.sensor.repeat(time - last.time, last.watched)
+        repeat = self.sensor.repeat(time - last.time, last.repeats)
         for place, i in (*self.index.items(), (None, -1)):
             if place != last.place and place not in self.runs:
                 self.mass[i] -= repeat * self.held[i]

@@ -57,8 +57,8 @@ class Outlook:
         for named in (None, *(place for place in gaps if place in state.index)):
             outcome = dict.fromkeys(prior, 0.0)
             likelihoods = state.likelihoods(named, TYPICAL_SCORE, time, gaps)
-            for (place, p), likelihood in zip(belief.items(), likelihoods, strict=True):
-                answer = place if place in answers else None
+            for (x, p), likelihood in zip(belief.items(), likelihoods, strict=True):
+                answer = x if x in answers else None
                 outcome[answer] += p * likelihood / (prior[answer] or 1)
             outcomes.append(outcome)
         totals = {answer: sum(outcome[answer] for outcome in outcomes) for answer in prior}

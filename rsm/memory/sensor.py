@@ -22,7 +22,7 @@ LEAST_WRONG = 0.03  # no record is so clean that one reading can be taken on tru
 GHOST, LEAST_GHOST = 0.2, 0.02
 PRIOR_READINGS = 30.0
 PRIOR_ERRORS = 3.0
-FALSE_SECONDS = 12.0  # a false reading seldom outlasts this much watching
+FALSE_REPEATS = 12.0  # a false reading is seldom repeated more often than this
 # Before any evidence, a reading at score 0.5 is twice as likely to be wrong as one at 0.9.
 DOUBT = [2 ** ((0.9 - (index + 0.5) / SCORE_BINS) / 0.4) for index in range(SCORE_BINS)]
 
@@ -85,13 +85,13 @@ class Sensor:
         """By what factor the last score changes the chance that a run of misses begins."""
         return self._omen[_bin(score)] if gap <= 2 * self._fitted.interval else 1.0
 
-    def repeat(self, gap: float, watched: float) -> float:
-        """The chance that a reading which has lasted `watched` seconds merely repeats."""
-        key = gap_bin(gap), gap_bin(watched)
+    def repeat(self, gap: float, repeats: float) -> float:
+        """The chance that a reading, after so many `repeats`, merely repeats once more."""
+        key = gap_bin(gap), gap_bin(watched := repeats * min(1.0, self._fitted.interval))
         if key not in self._kept:
             weights = self.fresh.weights * (self.grid.kept(key[1]) if watched else 1) + 1e-100
             self._kept[key] = float(weights @ self.grid.kept(key[0]) / weights.sum())
-        return self._kept[key] * math.exp(-((watched / FALSE_SECONDS) ** 2))
+        return self._kept[key] * math.exp(-((repeats / FALSE_REPEATS) ** 2))
 
     def summary(self) -> dict[str, float]:
         """What has been learned: the miss rate, the burst time in seconds, and wrong readings."""

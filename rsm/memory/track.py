@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rsm.frame import Detection, Frame
 from rsm.memory.bursts import MISSED, SEEN
-from rsm.memory.filter import Filter, Sighting, View
+from rsm.memory.filter import LEAST_CONFUSIONS, Filter, Sighting, View
 from rsm.memory.habits import SLOT, Habit, Pace
 from rsm.memory.looks import Miss, Span, misses_since
 from rsm.memory.sensor import Sensor
@@ -68,19 +68,28 @@ class Home:
     def start(self, reading: Detection, frame: Frame) -> Track:
         """A new object."""
         place, time = reading.place, frame.time
-        last = Sighting(time, place, reading.score, time, 0.0, frame.viewpoint, reading.position)
-        track = Track(
-            {place: 1 - self.sensor.wrong(reading.score)}, last, [Stay(place, time, time)]
+        doubt = self.sensor.wrong(reading.score)
+        ghost = UNKNOWN_PLACES * doubt / LEAST_CONFUSIONS * self.sensor.ghost
+        last = Sighting(
+            time, place, reading.score, time, 0.0, doubt, frame.viewpoint, reading.position
         )
+        track = Track({place: 1 - ghost}, last, [Stay(place, time, time)])
         track.habit.total[place] = track.belief[place]
         return track
 
-    def replay(self, track: Track, also: Iterable[str] = ()) -> tuple[Filter, list[Miss]]:
-        """The track's filter after every look, at its places and `also`, that left it out."""
+    def replay(
+        self, track: Track, also: Iterable[str] = (), contradicted: bool = False
+    ) -> tuple[Filter, list[Miss]]:
+        """The track's filter after every look, at its places and `also`, that left it out.
+
+        If a reading at another place has `contradicted` it, its doubt goes to elsewhere.
+        """
         rate = track.pace.rate(self.pace.rate(1 / self.settings.lifetime))
         shares = len(self.looks) * (1 + UNKNOWN_SHARE) + UNKNOWN_PLACES
-        last = track.last
-        state = Filter(track.belief, last, track.habit, rate, self.sensor, shares)
+        last, belief = track.last, track.belief
+        if contradicted and last.doubt:
+            belief = {**belief, last.place: belief[last.place] * (1 - last.doubt)}
+        state = Filter(belief, last, track.habit, rate, self.sensor, shares)
         state.add_places(also)
         misses = []
         for place in state.index:
@@ -96,7 +105,7 @@ class Home:
         expected = track.belief.get(reading.place, 0.0) > SETTLED
         # A surprise may be a wrong reading of an object at any place in view.
         also = (reading.place,) if expected else (reading.place, *frame.places[: 2 * MOST_LISTED])
-        state, misses = self.replay(track, also)
+        state, misses = self.replay(track, also, reading.place != track.last.place)
         at_home = state.mass[state.index[track.home]] / sum(state.mass)
         if frame.viewpoint is not None and frame.viewpoint == track.last.viewpoint:
             view = _unstuck(view, state.runs)
@@ -111,11 +120,13 @@ class Home:
         self._teach_sensor(update, belief, time, view)
         self._teach_habits(update, belief, time)
         track.support += fresh * belief[place]
-        since, watched = time, 0.0
+        since, repeats, doubt = time, 0.0, 0.0
         if place == last.place:
-            since, watched = last.since, last.watched + min(1.0, time - last.time)  # a look is 1 s
+            since, repeats = last.since, last.repeats + 1
+            if last.doubt > NEGLIGIBLE and not update.misses:
+                doubt = last.doubt * self.sensor.repeat(time - last.time, last.repeats)
         track.last = Sighting(
-            time, place, reading.score, since, watched, frame.viewpoint, reading.position
+            time, place, reading.score, since, repeats, doubt, frame.viewpoint, reading.position
         )
         track.belief = self._prune(track, belief)
 
