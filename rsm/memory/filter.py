@@ -146,6 +146,7 @@ class Filter:
         ghost = astray * sensor.ghost * (1 - sensor.repeat(since, 0.0))
         repeat = sensor.repeat(time - last.time, last.repeats)
         echo = repeat if place == last.place and (place in view or not self.runs) else 0.0
+        unbroken = last.place not in self.runs  # a miss ends a reading of nothing
         afresh = sensor.fresh.miss(1.0)[0]
         result = []
         for x, p, held in zip((*self.index, None), self.mass, self.held, strict=True):
@@ -164,9 +165,9 @@ class Filter:
                 old = (1 - again) * (echo + (1 - repeat) * named) + again * ghost
                 new = (1 - afresh) * named + afresh * ghost
             elif place is None:
-                old, new = 1 - repeat * (last.place in view and not self.runs), 1.0
+                old, new = 1 - repeat * (last.place in view and unbroken), 1.0
             else:
-                old, new = echo * (1 - afresh) + ghost, ghost
+                old, new = echo * unbroken * (1 - afresh) + ghost, ghost
             result.append(share * old + (1 - share) * new)
         return result
 
