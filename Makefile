@@ -2,6 +2,8 @@
 #
 #   make book     run the notebooks that changed and build _build/html
 #                 ALL=1 runs every notebook; FULL=1 also computes the recorded results again
+#   make pdf      the same, and print it to _build/paper.pdf
+#   make bench    run every benchmark beside its baseline
 #   make test     lint, type-check and test
 #
 # ALFWORLD=1 adds that simulator, which compiles for about four minutes. FULL=1 implies it.
@@ -14,10 +16,18 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed-$(shell cat requirements.txt pyproject.toml | cksum | cut -d' ' -f1)
 on = $(filter-out 0,$(1))
 
-.PHONY: book test lint install
+.PHONY: book pdf bench test lint install
+
+BOOK := $(BIN)/rsm book $(if $(call on,$(ALL)),--all) $(if $(call on,$(FULL)),--full)
 
 book: install
-	$(BIN)/rsm book $(if $(call on,$(FULL)),--full)
+	$(BOOK)
+
+pdf: install
+	$(BOOK) --pdf
+
+bench: install
+	$(BIN)/python benchmarks
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -6,9 +6,10 @@ import pytest
 
 
 def pytest_collectstart(collector):
-    """nbval compares results, not progress bars."""
+    """nbval compares results: not progress bars, nor whether a record stood in for a download."""
     if hasattr(collector, "skip_compare"):
         collector.skip_compare += ("stderr",)
+        collector.sanitize_patterns[r"> \*\*(Recorded result|Computed in this build):.*"] = "NOTE"
 
 
 def pytest_sessionfinish(session):

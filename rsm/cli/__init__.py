@@ -13,6 +13,7 @@ from typing import NoReturn
 import click
 
 from rsm.errors import InputError
+from rsm.extras import extra_of, missing
 
 __all__ = ["main"]
 
@@ -45,6 +46,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _stop(error.format_message(), error.exit_code)
     except InputError as error:
         _stop(str(error), 2)
+    except ModuleNotFoundError as error:
+        if not (extra := extra_of(error.name)):
+            raise
+        _stop(str(missing(extra)), 2)
     except OSError as error:
         _stop(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
     except click.Abort:

@@ -1,26 +1,53 @@
 """`rsm book`."""
 
+import signal
 from pathlib import Path
 
 import click
 
+from rsm.extras import require
+
 
 @click.command()
 @click.option("--only", metavar="NAME", multiple=True, help="Rerun this notebook alone.")
+@click.option("--all", "every", is_flag=True, help="Rerun every notebook, changed or not.")
 @click.option("--full", is_flag=True, help="Compute the recorded results again too.")
 @click.option(
     "--refresh", is_flag=True, help="Compute again the records that are stale or missing."
 )
 @click.option("--no-execute", is_flag=True, help="Build the site from the notebooks as they are.")
-def book(only: tuple[str, ...], full: bool, refresh: bool, no_execute: bool) -> None:
-    """Run the notebooks and build the book in _build/html."""
-    if no_execute and (only or full or refresh):
-        raise click.UsageError("--no-execute runs nothing, so it takes no other option")
-    from rsm.paper.build import BuildError, build_book
+@click.option("--scheduler", metavar="ADDRESS", help="Run the sweeps on this Dask cluster.")
+@click.option("--pdf", is_flag=True, help="Also print the book to _build/paper.pdf.")
+def book(
+    only: tuple[str, ...],
+    every: bool,
+    full: bool,
+    refresh: bool,
+    no_execute: bool,
+    scheduler: str | None,
+    pdf: bool,
+) -> None:
+    """Run the notebooks that changed and build the book in _build/html.
 
+    In a folder that holds no book, the paper's sources are copied there first.
+    """
+    if no_execute and (only or every or full or refresh or scheduler):
+        raise click.UsageError("--no-execute runs nothing, so its only other option is --pdf")
+    if only and every:
+        raise click.UsageError("give --only or --all, not both")
+    require("book", *["pdf"] * pdf, *["dask"] * bool(scheduler))
+    from rsm.paper.build import BuildError, build_book
+    from rsm.paper.parameters import address
+    from rsm.paper.pdf import find_chromium, print_book
+
+    chromium = find_chromium() if pdf else None
+    run = "none" if no_execute else "all" if every else "changed"
     recompute = "all" if full else "stale" if refresh else None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        click.echo(build_book(Path.cwd(), only, recompute, execute=not no_execute))
+        click.echo(build_book(Path.cwd(), only, run, recompute, scheduler and address(scheduler)))
+        if chromium:
+            click.echo(print_book(Path.cwd(), chromium))
     except BuildError as error:
         raise click.ClickException(str(error)) from error
 

@@ -1,60 +1,92 @@
-"""Building the book: every notebook, then the site."""
+"""Building the book: the notebooks that changed, then the site."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
+from filelock import FileLock, Timeout
 
 from rsm.errors import InputError, unknown
-from rsm.paper import records
-from rsm.paper.notebooks import BuildError, run_notebook
-
-
-def notebook_names(root: Path) -> list[str]:
-    """The book's notebooks, in the order of its table of contents."""
-    if not (toc := root / "_toc.yml").is_file():
-        raise InputError(f"there is no book in {root}: _toc.yml is missing")
-    parts = yaml.safe_load(toc.read_text("utf-8"))["parts"]
-    pages = [Path(chapter["file"]) for part in parts for chapter in part["chapters"]]
-    return [page.stem for page in pages if page.parent.name == "notebooks"]
+from rsm.paper import contents, records, stamps
+from rsm.paper.notebooks import BuildError, check_paired, is_stale, run_notebook, update_prose
 
 
 def build_book(
-    root: Path, only: Sequence[str] = (), recompute: str | None = None, execute: bool = True
+    root: Path,
+    only: Sequence[str] = (),
+    run: str = "changed",
+    recompute: str | None = None,
+    scheduler: str | None = None,
 ) -> Path:
-    """Run the notebooks (or `only` some), build the site, and return its first page.
+    """Run notebooks, build the site, and return its first page.
 
-    `recompute` is "all" or "stale", for the recorded results to compute again.
+    Parameters
+    ----------
+    root
+        The book's folder. If it holds no book yet, the paper's sources are copied there.
+    only
+        Notebooks to run whether they changed or not, leaving the others alone.
+    run
+        Which notebooks to run otherwise: "changed", "all" or "none".
+    recompute
+        Which recorded results to compute again: "all", "stale" or `None`.
+    scheduler
+        The address of a Dask cluster for the sweeps.
     """
-    names = notebook_names(root)
+    is_new = not contents.is_book(root)
+    names = contents.notebook_names(contents.packaged() if is_new else root)
     for name in only:
         if name not in names:
             raise unknown("notebook", name, names)
-    chosen = [name for name in names if execute and (not only or name in only)]
+    if is_new:
+        contents.unpack(root)
+        print("Copied the book's sources into this folder", file=sys.stderr)
     os.environ[records.MODE] = recompute or ""
     if data := os.environ.get("RSM_DATA"):
         os.environ["RSM_DATA"] = str(Path(data).expanduser().resolve())
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for number, name in enumerate(chosen, start=1):
-        print(f"[{number}/{len(chosen)}] {name}", file=sys.stderr)
-        start = time.perf_counter()
-        try:
-            run_notebook(root, name)
-        except (KeyboardInterrupt, SystemExit):
-            raise BuildError(f"notebook {name} was interrupted") from None
-        print(f"      {time.perf_counter() - start:.0f} s", file=sys.stderr)
 
+    (root / "_build").mkdir(exist_ok=True)
+    try:
+        lock = FileLock(root / "_build" / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError("another `rsm book` is running in this folder") from None
+    with lock:
+        for name in names:
+            check_paired(root, name)
+        chosen = [name for name in names if run != "none" and (not only or name in only)]
+        for number, name in enumerate(chosen, start=1):
+            print(f"[{number}/{len(chosen)}] {name}", file=sys.stderr)
+            forced = bool(only) or run == "all" or recompute == "all"
+            _run(root, name, forced or bool(recompute and is_stale(root, name)), scheduler)
+        for name in names:
+            update_prose(root, name)
+        return _build_site(root)
+
+
+def _run(root: Path, name: str, forced: bool, scheduler: str | None) -> None:
+    start = time.perf_counter()
+    try:
+        inputs = stamps.inputs(root, name)
+        if not forced and stamps.is_current(root, name, inputs):
+            print("      unchanged", file=sys.stderr)
+            return
+        run_notebook(root, name, scheduler)
+    except (KeyboardInterrupt, SystemExit):
+        raise BuildError(f"notebook {name} was interrupted") from None
+    seconds = time.perf_counter() - start
+    stamps.write(root, name, inputs, seconds)
+    print(f"      {seconds:.0f} s", file=sys.stderr)
+
+
+def _build_site(root: Path) -> Path:
     print("Building the site", file=sys.stderr)
-    jupyter_book = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    jupyter_book = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
     # --all, because Sphinx reports a page's warnings only when it reads that page again.
     flags = ["--all", "--warningiserror", "--nitpick", "--keep-going", "--quiet"]
-    if subprocess.run(
-        [*jupyter_book, "build", str(root), *flags], stdout=subprocess.DEVNULL
-    ).returncode:
+    command = [*jupyter_book, "build", str(root), *flags]
+    if subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
         raise BuildError("the site has the errors or warnings above")
     return root / "_build" / "html" / "index.html"

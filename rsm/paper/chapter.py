@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from myst_nb import glue
 
 from rsm.errors import InputError, Unavailable
+from rsm.extras import extra_of
 from rsm.paper import records
 from rsm.paper.parameters import Parser, check
 from rsm.paper.records import Record, Tables
@@ -30,7 +31,7 @@ class Chapter:
     namespace
         Its `globals()`. The parameters there are checked and replaced by their cleaned values.
     parsers
-        A parser for each parameter other than `seeds`, `first_seed`, `jobs` and `out_dir`.
+        A parser for each parameter but `seeds`, `first_seed`, `jobs`, `scheduler` and `out_dir`.
     """
 
     def __init__(self, name: str, namespace: dict[str, Any], /, **parsers: Parser) -> None:
@@ -39,6 +40,7 @@ class Chapter:
         self.name = name
         self.out_dir: Path | None = values.get("out_dir")
         self.jobs: int = values.get("jobs", -1)
+        self.scheduler: str | None = values["scheduler"]
         first = values.get("first_seed", 0)
         self.seeds = range(first, first + values.get("seeds", 1))
         if self.out_dir:
@@ -48,7 +50,7 @@ class Chapter:
     def sweep(self, trial: Trial, seeds: Sequence[int] | None = None) -> pd.DataFrame:
         """Run a trial on this run's seeds, or on others."""
         seeds = self.seeds if seeds is None else seeds
-        return sweep(trial, seeds, self.jobs if len(seeds) > 2 else 1, self.name)
+        return sweep(trial, seeds, self.jobs if len(seeds) > 2 else 1, self.name, self.scheduler)
 
     def save(self, runs: pd.DataFrame, summary: pd.DataFrame) -> None:
         """Write `runs.csv`, `summary.csv` and `summary.md`."""
@@ -96,7 +98,7 @@ class Chapter:
         ----------
         compute
             Makes the tables. It must not depend on this run's parameters. If it raises
-            `Unavailable`, the record stands in.
+            `Unavailable`, or needs an extra that is not installed, the record stands in.
         inputs
             The step's parameters, checksums of its data, and the method's output on a small
             fixed probe. When they change, the record is stale.
@@ -112,30 +114,40 @@ class Chapter:
         mode, excuse = os.environ.get(records.MODE), ""
         if always or mode == "all" or (mode == "stale" and not fresh):
             try:
-                keep = bool(mode) or not fresh
-                stored, fresh = self._compute(name, compute, digest, keep), True
+                stored = self._compute(name, compute, digest, keep=bool(mode) or not fresh)
+                fresh = fresh or bool(mode or self.out_dir)
             except Unavailable as error:
                 if stored is None:
                     raise
                 excuse = f" It could not be computed again here: {error}"
-            if always and not excuse:
-                return stored[1]
         if stored is None:
             raise InputError(f"{self.name} has no record {name!r}: run `rsm book --refresh`")
+        record, tables = stored
+        computed = always and not excuse
         note = (
-            f"**Recorded result:** {about}. It comes from `{stored[0].command}` "
+            f"> **Computed in this build:** {about}."
+            if computed
+            else f"> **Recorded result:** {about}. It comes from `{record.command}` "
             f"and does not follow this notebook's parameters.{excuse}"
         )
         if not fresh:
-            note += " **This record is stale:** its inputs have changed. Run `rsm book --refresh`."
-        display(Markdown(f"> {note}"))
-        return stored[1]
+            note += (
+                f"\n>\n> **{records.STALE}:** its inputs have changed. Run `rsm book --refresh`."
+            )
+        use = {"record": name, "about": about, "computed": computed}
+        display(Markdown(note), metadata={"rsm": use})
+        return tables
 
     def _compute(
         self, name: str, compute: Callable[[], Tables], digest: str, keep: bool
     ) -> tuple[Record, Tables]:
         start = time.perf_counter()
-        tables = compute()
+        try:
+            tables = compute()
+        except ModuleNotFoundError as error:
+            if not (extra := extra_of(error.name)):
+                raise
+            raise Unavailable(f"the `{extra}` extra is not installed.") from error
         command = f"rsm book --only {self.name} --full"
         seconds = round(time.perf_counter() - start)
         record = Record(command, digest, list(tables), seconds, records.versions())

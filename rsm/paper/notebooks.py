@@ -1,10 +1,12 @@
 """Running one notebook through papermill, so that a failure leaves its earlier results whole."""
 
 import json
+import os
 import re
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import jupytext
@@ -14,7 +16,10 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from traitlets.config import Config
 
-from rsm.paper.records import RECORDED
+from rsm.errors import InputError
+from rsm.extras import extra_of, missing
+from rsm.paper.contents import files_under
+from rsm.paper.records import RECORDED, STALE
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
@@ -23,42 +28,103 @@ class BuildError(RuntimeError):
     """A notebook or the site failed. The message names which."""
 
 
-def run_notebook(root: Path, name: str) -> None:
-    """Execute `notebooks/NAME.py`, then replace `NAME.ipynb` and `book/results/NAME/`."""
-    source = jupytext.read(root / "notebooks" / f"{name}.py")
+def read_source(root: Path, name: str) -> NotebookNode:
+    """The cells of `notebooks/NAME.py`."""
+    source = jupytext.read(root / "notebooks" / f"{name}.py", fmt="py:percent")
     source.metadata["kernelspec"] = KERNEL
+    return source
+
+
+def read_executed(root: Path, name: str) -> NotebookNode:
+    """`notebooks/NAME.ipynb`; an empty notebook if it is missing or damaged."""
+    try:
+        return nbformat.read(root / "notebooks" / f"{name}.ipynb", as_version=4)
+    except (FileNotFoundError, ValueError, nbformat.ValidationError):
+        return nbformat.v4.new_notebook()
+
+
+def code_of(notebook: NotebookNode) -> list[str]:
+    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def outputs_of(notebook: NotebookNode) -> list[NotebookNode]:
+    return [output for cell in notebook.cells for output in cell.get("outputs", ())]
+
+
+def is_stale(root: Path, name: str) -> bool:
+    """Whether the notebook's last run found a record stale."""
+    outputs = outputs_of(read_executed(root, name))
+    return any(STALE in output.get("data", {}).get("text/markdown", "") for output in outputs)
+
+
+def check_paired(root: Path, name: str) -> None:
+    """Refuse to go on if `NAME.ipynb` was edited after `NAME.py`, since a run would undo that."""
+    script, paired = (root / "notebooks" / f"{name}.{suffix}" for suffix in ("py", "ipynb"))
+    if not script.is_file():
+        raise InputError(f"_toc.yml lists notebooks/{name}, but there is no notebooks/{name}.py")
+    if paired.exists() and paired.stat().st_mtime > script.stat().st_mtime:
+        edited = [cell.source for cell in read_executed(root, name).cells]
+        if edited and edited != [cell.source for cell in read_source(root, name).cells]:
+            raise InputError(
+                f"notebooks/{name}.ipynb has edits that {name}.py lacks. Keep them with "
+                f"`jupytext --to py:percent notebooks/{name}.ipynb`, or delete that .ipynb."
+            )
+
+
+def run_notebook(root: Path, name: str, scheduler: str | None = None) -> None:
+    """Execute `notebooks/NAME.py`, then replace `NAME.ipynb` and `book/results/NAME/`."""
+    started, source = time.time(), read_source(root, name)
     results = root / "book" / "results" / name
     (root / "_build").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root / "_build") as scratch:
-        stage, plain = Path(scratch) / "results", Path(scratch) / f"{name}.ipynb"
-        stage.mkdir()
+        (stage := Path(scratch) / "results").mkdir()
         if (results / RECORDED).is_dir():
             shutil.copytree(results / RECORDED, stage / RECORDED)
-        nbformat.write(source, plain)
-        try:
-            executed = papermill.execute_notebook(
-                plain,
-                None,
-                {"out_dir": str(stage)},
-                cwd=root,
-                progress_bar=False,
-                stderr_file=sys.stderr,
-                request_save_on_cell_execute=False,
-                config=Config(KernelManager={"transport_encryption": "auto"}),
-            )
-        except papermill.PapermillExecutionError as error:
-            raise BuildError(
-                f"notebook {name} failed in cell {error.exec_count}: {error.ename}: {error.evalue}"
-            ) from error
-        except DeadKernelError as error:
-            raise BuildError(f"notebook {name} failed: its kernel died") from error
-        # papermill swallows an interrupt and returns the notebook as far as it got.
-        if any(cell.metadata.papermill.status != "completed" for cell in executed.cells):
-            raise BuildError(f"notebook {name} was interrupted")
-        plain.write_text(normalized(executed), "utf-8", newline="\n")
+        parameters = {"out_dir": str(stage)} | ({"scheduler": scheduler} if scheduler else {})
+        executed = _execute(source, parameters, root, name)
         results.mkdir(parents=True, exist_ok=True)
-        _replace_files(stage, results)
-        _replace(plain, root / "notebooks" / f"{name}.ipynb")
+        for file in files_under(stage):
+            _replace(file, results / file.relative_to(stage))
+    _save(root, name, executed, started)
+
+
+def update_prose(root: Path, name: str) -> None:
+    """Carry edits of `NAME.py` over to `NAME.ipynb` without a run, if its code is the same."""
+    started, source, executed = time.time(), read_source(root, name), read_executed(root, name)
+    if code_of(source) == code_of(executed):
+        outputs = (cell.outputs for cell in executed.cells if cell.cell_type == "code")
+        for cell in source.cells:
+            if cell.cell_type == "code":
+                cell.outputs = next(outputs)
+        source.metadata = executed.metadata
+        _save(root, name, source, started)
+
+
+def _execute(
+    source: NotebookNode, parameters: dict[str, str], root: Path, name: str
+) -> NotebookNode:
+    try:
+        executed = papermill.execute_notebook(
+            source,
+            None,
+            parameters,
+            cwd=root,
+            progress_bar=False,
+            stderr_file=sys.stderr,
+            request_save_on_cell_execute=False,
+            config=Config(KernelManager={"transport_encryption": "auto"}),
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = f"{error.ename}: {error.evalue}"
+        if extra := extra_of(cause.partition("No module named ")[2].strip("'")):
+            raise InputError(f"notebook {name}: {missing(extra)}") from error
+        raise BuildError(f"notebook {name} failed in cell {error.exec_count}: {cause}") from error
+    except DeadKernelError as error:
+        raise BuildError(f"notebook {name} failed: its kernel died") from error
+    # papermill swallows an interrupt and returns the notebook as far as it got.
+    if any(cell.metadata.papermill.status != "completed" for cell in executed.cells):
+        raise BuildError(f"notebook {name} was interrupted")
+    return executed
 
 
 def normalized(notebook: NotebookNode) -> str:
@@ -92,13 +158,16 @@ def normalized(notebook: NotebookNode) -> str:
     return nbformat.writes(nbformat.reads(text, as_version=4)) + "\n"
 
 
+def _save(root: Path, name: str, notebook: NotebookNode, read_at: float) -> None:
+    new = root / "_build" / f"{name}.tmp"
+    new.write_text(normalized(notebook), "utf-8", newline="\n")
+    os.utime(new, (read_at, read_at))  # so that a script edited during the run is the newer file
+    _replace(new, root / "notebooks" / f"{name}.ipynb")
+
+
 def _replace(new: Path, old: Path) -> None:
-    if not old.exists() or old.read_bytes() != new.read_bytes():
-        old.parent.mkdir(exist_ok=True)
+    if old.exists() and old.read_bytes() == new.read_bytes():
+        new.unlink()
+    else:
+        old.parent.mkdir(parents=True, exist_ok=True)
         new.replace(old)
-
-
-def _replace_files(new: Path, old: Path) -> None:
-    written = [path.relative_to(new) for path in sorted(new.rglob("*")) if path.is_file()]
-    for path in written:
-        _replace(new / path, old / path)

@@ -91,6 +91,13 @@ def _folder(value: Any) -> Path:
     return path
 
 
+def address(value: Any) -> str:
+    match = re.fullmatch(r"(\w+://)?\S+:(\d{1,5})/?", given := str(value).strip())
+    if not match or not 0 < int(match[2]) < 2**16:
+        raise InputError(f"{value!r} is not an address such as tcp://HOST:8786")
+    return given.rstrip("/")
+
+
 def _float(value: Any) -> float:
     try:
         return math.nan if isinstance(value, bool) else float(value)
@@ -103,13 +110,16 @@ STANDARD: dict[str, Parser] = {
     "first_seed": integer(),
     "jobs": _jobs,
     "out_dir": optional(_folder),
+    "scheduler": optional(address),
 }
+UNDECLARED = {"scheduler": None}  # every notebook takes these, with these defaults
 
 
 def check(namespace: Mapping[str, Any], parsers: Mapping[str, Parser]) -> dict[str, Any]:
     """The cleaned parameters of a notebook, given its globals and its own parsers."""
     injected = _injected(namespace.get("In", ()))
-    declared = _declared(namespace.get("In", ()), namespace)
+    declared = _declared(namespace.get("In", ()), namespace) | UNDECLARED.keys()
+    namespace = {**UNDECLARED, **namespace}
     parsers = {name: parse for name, parse in STANDARD.items() if name in declared} | dict(parsers)
     for name in injected:
         if name not in parsers:

@@ -17,6 +17,7 @@ import pandas as pd
 
 RECORDED = "recorded"
 MODE = "RSM_RECOMPUTE"  # environment variable: "all", or "stale" for only those that need it
+STALE = "This record is stale"  # on its page, where the tests look for it
 DIGITS = 3  # of a probe's output; coarse enough to agree between machines
 PACKAGES = ("rsm", "numpy", "scipy", "pandas", "opencv-python-headless", "torch", "transformers")
 
@@ -48,16 +49,24 @@ def fingerprint(*inputs: Any) -> str:
 
 
 def versions() -> dict[str, str]:
-    installed = {d.name.lower(): d.version for d in metadata.distributions()}
-    return {"python": platform.python_version()} | {
-        p: installed[p] for p in PACKAGES if p in installed
-    }
+    """The versions of Python and of the packages that bear on results."""
+    found = installed()
+    return {"python": platform.python_version()} | {p: found[p] for p in PACKAGES if p in found}
+
+
+def installed() -> dict[str, str]:
+    """The version of every installed package."""
+    return {str(d.name).lower().replace("_", "-"): d.version for d in metadata.distributions()}
+
+
+def describe(folder: Path, name: str) -> Record | None:
+    path = folder / f"{name}.json"
+    return Record(**json.loads(path.read_text("utf-8"))) if path.exists() else None
 
 
 def read(folder: Path, name: str) -> tuple[Record, Tables] | None:
-    if not (path := folder / f"{name}.json").exists():
+    if not (record := describe(folder, name)):
         return None
-    record = Record(**json.loads(path.read_text("utf-8")))
     return record, {table: pd.read_csv(folder / f"{name}_{table}.csv") for table in record.tables}
 
 

@@ -1,9 +1,10 @@
-"""A Sphinx extension that serves the widget and maths JavaScript from the site itself.
+"""The book's Sphinx extension: generated passages, and JavaScript served from the site itself.
 
-No wheel ships these files, so they come from npm, through the user's own settings. Without npm
-the pages load them from a CDN.
+No wheel ships the widget and maths scripts, so they come from npm, through the user's own
+settings. Without npm the pages load them from a CDN.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -11,9 +12,13 @@ import tarfile
 import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import cast
 
+from myst_nb.sphinx_ import NbMetadataCollector, SphinxEnvType
 from sphinx.application import Sphinx
 from sphinx.config import Config
+
+from rsm.paper.passages import PASSAGES
 
 PACKAGES = {
     "@jupyter-widgets/html-manager@1.0.15": ("package/dist/embed.js", "package/dist/*.woff2"),
@@ -23,8 +28,35 @@ NPM_SECONDS = 60
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
+    app.setup_extension("sphinx.ext.autodoc")
+    app.setup_extension("sphinx.ext.napoleon")
+    app.connect("config-inited", _configure_api)
     app.connect("config-inited", _serve_locally)
+    app.connect("source-read", _fill_in)
     return {"parallel_read_safe": True}
+
+
+def _configure_api(app: Sphinx, config: Config) -> None:
+    config.default_role = "code"
+    config.add_module_names = config.toc_object_entries = False
+    config.autodoc_member_order = "bysource"
+    config.autodoc_preserve_defaults = config.python_use_unqualified_type_names = True
+    config.autodoc_inherit_docstrings = False
+    config.nitpick_ignore_regex = [("py:.*", ".*")]  # types from other packages have no page here
+
+
+def _fill_in(app: Sphinx, page: str, source: list[str]) -> None:
+    """Replace each line `<!-- rsm: NAME ARGUMENT... -->` by the passage of that name."""
+    env = cast(SphinxEnvType, app.env)
+
+    def passage(line: re.Match[str]) -> str:
+        name, *arguments = line[1].split()
+        if name == "widget":
+            for script, attributes in app.config.nb_ipywidgets_js.items():
+                NbMetadataCollector.add_js_file(env, page, script, script, attributes)
+        return PASSAGES[name](Path(app.srcdir), *arguments)
+
+    source[0] = re.sub(r"^<!-- rsm: (.+) -->$", passage, source[0], flags=re.MULTILINE)
 
 
 def _serve_locally(app: Sphinx, config: Config) -> None:
@@ -52,6 +84,7 @@ def _download(folder: Path) -> None:
                 "pack",
                 "--silent",
                 "--prefer-offline",
+                "--fetch-retries=0",
                 package,
             ]
             packed = subprocess.run(

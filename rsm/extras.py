@@ -1,0 +1,58 @@
+"""Optional packages, and the line that installs one that is missing."""
+
+import json
+import shlex
+from importlib import metadata
+from importlib.util import find_spec
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from rsm.errors import Unavailable
+
+# The modules that each extra of pyproject.toml brings. A module is listed under its smallest extra.
+MODULES = {
+    "plot": ("matplotlib",),
+    "vision": ("cv2", "onnx", "PIL", "pillow_heif", "skimage"),
+    "language": ("spacy",),
+    "models": ("sentence_transformers", "sentencepiece", "sklearn", "torch", "transformers"),
+    "llm": ("dspy",),
+    "alfworld": ("alfworld", "textworld"),
+    "dask": ("distributed",),
+    "pdf": ("playwright", "pypdf"),
+    "book": ("ipywidgets", "joblib", "jupyter_book", "jupytext", "pandas", "papermill", "pooch"),
+}
+
+
+def extra_of(module: str | None) -> str | None:
+    """The extra that provides a module, if any does."""
+    package = (module or "").partition(".")[0]
+    return next((extra for extra, modules in MODULES.items() if package in modules), None)
+
+
+def require(*extras: str) -> None:
+    """Raise `Unavailable`, with the line that installs them, unless these extras are installed."""
+    if absent := [extra for extra in extras if not all(map(find_spec, MODULES[extra]))]:
+        raise missing(*absent)
+
+
+def missing(*extras: str) -> Unavailable:
+    """The error for extras that are not installed."""
+    names = ",".join(extras)
+    return Unavailable(f"this needs rsm[{names}]. Install it with: {_install_line(names)}")
+
+
+def _install_line(extras: str) -> str:
+    """rsm is not on PyPI, so the line names wherever this copy came from (PEP 610)."""
+    try:
+        origin = json.loads(metadata.distribution("rsm").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        origin = {}
+    if not (url := origin.get("url")):
+        return f"pip install '.[{extras}]' (in a clone of the project)"
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    if not url.startswith("file:"):
+        return shlex.join(["pip", "install", f"rsm[{extras}] @ {url}"])
+    editable = ["-e"] if origin.get("dir_info", {}).get("editable") else []
+    path = url2pathname(urlparse(url).path)
+    return shlex.join(["pip", "install", *editable, f"{path}[{extras}]"])

@@ -1,0 +1,125 @@
+"""Passages of the prose pages that are generated when the site is built."""
+
+import inspect
+import json
+import os
+import pkgutil
+import platform
+import re
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+from tabulate import tabulate
+
+import rsm
+from rsm.paper import records, stamps, stored
+from rsm.paper.contents import notebook_names
+from rsm.paper.notebooks import outputs_of, read_executed
+
+SHOWN = (*records.PACKAGES, "matplotlib", "joblib", "papermill", "jupyter-book", "spacy", "dspy")
+
+
+def machine(root: Path) -> str:
+    """The hardware and the versions of this build."""
+    found = records.installed()
+    rows = [
+        ("Processor", f"{_processor()}, {os.cpu_count()} cores"),
+        ("Memory", f"{psutil.virtual_memory().total / 2**30:.0f} GiB"),
+        ("System", f"{platform.system()} on {platform.machine()}"),
+        ("Python", platform.python_version()),
+        *((package, found[package]) for package in SHOWN if package in found),
+    ]
+    return _table(["Part", "In this build"], rows)
+
+
+def run_times(root: Path) -> str:
+    """How long each notebook took when it last ran in this folder."""
+    seconds = {name: stamps.read(root, name).get("seconds") for name in notebook_names(root)}
+    rows = [(_link(name), _duration(taken)) for name, taken in seconds.items()]
+    if None not in seconds.values():
+        rows.append(("**All**", f"**{_duration(sum(filter(None, seconds.values())))}**"))
+    return _table(["Notebook", "Wall time"], rows)
+
+
+def recorded(root: Path) -> str:
+    """Every result that the pages of this build take from a record."""
+    rows = []
+    for name in notebook_names(root):
+        for output in outputs_of(read_executed(root, name)):
+            if (use := output.get("metadata", {}).get("rsm")) and not use["computed"]:
+                folder = root / "book" / "results" / name / records.RECORDED
+                record = records.describe(folder, use["record"])
+                took = _duration(record.seconds if record else None)
+                rows.append((_link(name), use["about"], took))
+    return _table(["Notebook", "Recorded result", "Took"], rows)
+
+
+def api(root: Path) -> str:
+    """Each name in an `__all__` at the top of the library, under the first module that has it."""
+    modules = [m.name for m in pkgutil.iter_modules(rsm.__path__, "rsm.") if "._" not in m.name]
+    seen, text = set(), []
+    for module in map(import_module, ["rsm", *(name for name in modules if name != "rsm.cli")]):
+        entries = []
+        for name in getattr(module, "__all__", ()):
+            value = getattr(module, name)
+            if (name, id(value)) not in seen:
+                seen.add((name, id(value)))
+                entries.append(_entry(f"{module.__name__}.{name}", value))
+        if entries:
+            summary = (module.__doc__ or "").partition("\n\n")[0]
+            text += [f"## `{module.__name__}`", summary, "```{eval-rst}", *entries, "```"]
+    return "\n\n".join(text)
+
+
+def widget(root: Path, name: str, number: str = "1") -> str:
+    """The first widget that a notebook's page shows, or a later one, to show on another page."""
+    notebook = read_executed(root, name)
+    shown = [c for c in notebook.cells if "remove-output" not in c.metadata.get("tags", ())]
+    outputs = [output.get("data", {}) for cell in shown for output in cell.get("outputs", ())]
+    view = [data[stored.VIEW] for data in outputs if stored.VIEW in data][int(number) - 1]
+    state = notebook.metadata.widgets[stored.STATE]
+    state["state"] = stored.with_parts(state["state"], view["model_id"])
+    scripts = "".join(
+        f'<script type="{kind}">' + json.dumps(content).replace("<", r"\u003c") + "</script>"
+        for kind, content in ((stored.STATE, state), (stored.VIEW, view))
+    )
+    return f"```{{raw}} html\n<div>{scripts}</div>\n```"
+
+
+PASSAGES: dict[str, Callable[..., str]] = {
+    passage.__name__: passage for passage in (machine, run_times, recorded, api, widget)
+}
+
+
+def _entry(name: str, value: object) -> str:
+    if inspect.isclass(value):
+        return f".. autoclass:: {name}\n   :members:"
+    if inspect.ismodule(value):
+        return f".. automodule:: {value.__name__}\n   :members:"
+    if inspect.isroutine(value):
+        return f".. autofunction:: {name}"
+    keys = ", ".join(f"`{key}`" for key in value) if isinstance(value, dict) else ""
+    return f".. py:data:: {name}\n\n   {keys}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    cells = [[cell.replace("|", r"\|") for cell in row] for row in rows]
+    return tabulate(cells, header, "github", disable_numparse=bool(cells))
+
+
+def _link(notebook: str) -> str:
+    return f"{{doc}}`{notebook} </notebooks/{notebook}>`"
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "not run in this build"
+    return f"{max(1, seconds):.0f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+
+
+def _processor() -> str:
+    listing = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    return model[1] if model else platform.processor() or platform.machine()
