@@ -20,7 +20,8 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with near names suggested."""
     valid = list(choices)
     message = f"unknown {kind} {name!r}."
-    if near := get_close_matches(str(name), valid):
+    containing = [choice for choice in valid if str(name) in choice.split()]
+    if near := list(dict.fromkeys(containing + get_close_matches(str(name), valid)))[:3]:
         message += f" Did you mean {' or '.join(map(repr, near))}?"
     if valid:
         more = f" and {len(valid) - LISTED:,} more" if len(valid) > LISTED else ""

@@ -29,6 +29,7 @@ def ask(
     budget: Budget | None = None,
     frame: Frame | None = None,
     watch: Watcher | None = None,
+    only_here: bool = False,
 ) -> Answer:
     """Ask a policy where the target is, starting from `frame` or else from a new look.
 
@@ -37,7 +38,8 @@ def ask(
     budget, frame = budget or Budget(), frame or body.look()
     last_look, deadline = body.looks + budget.looks, body.time + budget.seconds
     body.navigator.looked_from = {body.pose.cell}
-    result = policy(memory, Task(target, frame, budget, partial(_steps_to, body.navigator, memory)))
+    steps_to = partial(_steps_to, body.navigator, memory)
+    result = policy(memory, Task(target, frame, budget, steps_to, only_here))
 
     reply: Frame | None = None
     handled: Frame | Note | None = frame

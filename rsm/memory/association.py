@@ -14,8 +14,8 @@ Tracks = dict[str, list[Track]]  # of one label, by the place of their latest st
 CONFIRMED = 2.5  # independent readings after which a second object is no longer a guess
 DISPROVED = 0.1  # a guess this unlikely to be where it was read is dropped
 MOST_MOVERS = 8  # objects that are tried for a reading at a place that has none to match
-UNSEEN = 0.02  # chance of one more of a kind, at a place that has hardly been looked at
-FIRST_LOOKS = 3
+PRIOR_PLACES = 20  # a label is as common as the others until it has had this many places to be at
+OVERLOOKED = 0.02  # however often a place was looked at, a stranger may have arrived since
 TWIN_RETURNS, TWIN_ODDS = 3, math.log(1000)  # what it takes to decide that one object is two
 
 
@@ -23,7 +23,7 @@ def associate(
     tracks: Tracks, readings: list[Detection], frame: Frame, view: View, home: Home
 ) -> None:
     """Give each reading of one label to an object, or to a new one. No object gets two."""
-    if len(tracks) == len(readings) == 1 and len(only := next(iter(tracks.values()))) == 1:
+    if len(tracks) == len(readings) == 1 and len(only := tracks.get(readings[0].place, ())) == 1:
         _commit(tracks, home.weigh(only[0], readings[0], frame, view), frame, view, home)
         return
 
@@ -33,6 +33,7 @@ def associate(
     for place in frame.places:
         for track in [t for t in tracks.get(place, ()) if is_disproved(t, tracks, home)]:
             _remove(tracks, track, place)
+            home.objects -= 1
     updates, spare = [], []
     for place, here in by_place.items():
         pairs = _match(tracks.get(place, []), here)
@@ -49,6 +50,7 @@ def associate(
     for update in updates:
         _commit(tracks, update, frame, view, home)
     for reading in born:
+        home.labels += not tracks
         tracks.setdefault(reading.place, []).append(home.start(reading, frame))
 
 
@@ -85,21 +87,43 @@ def _mover(
     if not free:
         return None
     free = [track for track in free if track.support >= CONFIRMED] or free
-    updates = [home.weigh(track, reading, frame, view) for track in free]
-    best = max(updates, key=lambda update: update.chance)
-    vanished = best.track.home in view or best.at_home < 0.5
-    hardly_seen = sum(span.count for span in home.looks.get(reading.place, ())) < FIRST_LOOKS
-    return None if hardly_seen and not vanished and best.chance < UNSEEN else best
+    best = max((home.weigh(track, reading, frame, view) for track in free), key=Update.real)
+    unreported = home.sensor.miss_rate
+    new = _strangers(tracks, reading.place, home) * (1 - unreported)
+    if best.track.home in view:
+        new *= 1 - best.at_home * (1 - unreported)
+    return None if new > best.real() else best
+
+
+def _strangers(tracks: Tracks, place: str, home: Home) -> float:
+    """How many objects of a label are expected at a place without ever having been reported.
+
+    That is none until the home has shown two of a kind.
+    """
+    if home.objects == home.labels:
+        return 0.0
+    places = len(home.looks)
+    usual = (home.objects - home.labels) / home.labels / (places + 1)
+    alike = (len(tracks) - 1 + usual * PRIOR_PLACES) / (places + PRIOR_PLACES)
+    run, overlooked = home.sensor.fresh, 1.0
+    for span in home.looks.get(place, ()):
+        chance, run = run.miss(span.gap, span.count, span.still)
+        if (overlooked := overlooked * chance) < OVERLOOKED:
+            return alike * OVERLOOKED
+    return alike * overlooked
 
 
 def _commit(tracks: Tracks, update: Update, frame: Frame, view: View, home: Home) -> None:
     track, place = update.track, update.reading.place
     if place != track.last.place and _is_twin(update, view, home):
-        twin = home.start(update.reading, frame)
-        twin.support, track.pace, track.earlier = CONFIRMED, Pace(), None
+        last, track.pace, track.earlier = track.last, Pace(), None
         if track.home == place:  # the old object has stayed here, so the twin is the other one
-            twin, update = _twin_at(track.last, update, frame, view, home)
+            other = Detection(update.reading.label, last.place, last.score, last.position)
+            twin = home.start(other, Frame(last.time, viewpoint=last.viewpoint))
             home.apply(update, frame, view)
+        else:
+            twin = home.start(update.reading, frame)
+        twin.support = CONFIRMED
         tracks.setdefault(twin.home, []).append(twin)
         return
     before = track.home
@@ -107,15 +131,6 @@ def _commit(tracks: Tracks, update: Update, frame: Frame, view: View, home: Home
     if track.home != before:
         _remove(tracks, track, before)
         tracks.setdefault(track.home, []).append(track)
-
-
-def _twin_at(
-    other: Sighting, update: Update, frame: Frame, view: View, home: Home
-) -> tuple[Track, Update]:
-    reading = Detection(update.reading.label, other.place, other.score, other.position)
-    twin = home.start(reading, Frame(other.time, viewpoint=other.viewpoint))
-    twin.support = CONFIRMED
-    return twin, home.weigh(update.track, update.reading, frame, view)
 
 
 def _is_twin(update: Update, view: View, home: Home) -> bool:
@@ -131,7 +146,7 @@ def _is_twin(update: Update, view: View, home: Home) -> bool:
         track.returns, track.twin_odds = 0, 0.0
         return False
     both = _chance_of_misses(earlier, home) * _chance_of_misses(last, home)
-    both *= 1 - home.sensor.fresh.miss(1.0)[0]
+    both *= 1 - home.sensor.miss_rate
     track.twin_odds += math.log(both + 1e-100) - math.log(update.state.evidence + 1e-100)
     track.returns = track.returns + 1 if track.twin_odds > 0 else 0
     track.twin_odds = max(0.0, track.twin_odds)

@@ -1,16 +1,18 @@
 """The Bayesian confidence rule."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from copy import copy
 from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from rsm.evidence import likeliest
 from rsm.frame import Detection, Frame, canonical
-from rsm.memory.association import Tracks, associate, is_disproved
+from rsm.memory.association import CONFIRMED, Tracks, associate, is_disproved
 from rsm.memory.belief import Belief
 from rsm.memory.bursts import FRESH, MISSED, SEEN
 from rsm.memory.filter import Filter, View
+from rsm.memory.habits import Routine
 from rsm.memory.looks import NEVER, log_look
 from rsm.memory.outlook import Outlook
 from rsm.memory.sensor import Sensor
@@ -68,22 +70,42 @@ class Bayes:
     def instances(self, label: str, at: float) -> list[Belief]:
         return [self._belief(label, track, state) for track, state in self.ranked(label, at)]
 
-    def outlook(self, label: str, at: float) -> Outlook | None:
-        """What further looks would tell about the best-supported object with this label."""
-        for track, state in self.ranked(label, at):
+    def outlook(self, label: str, at: float, among: Collection[str] = ()) -> Outlook:
+        """What further looks would tell about the best-supported object with this label.
+
+        With `among`, it is the object likeliest to be at one of those places. A label that was
+        never seen stands for an object that could be anywhere.
+        """
+
+        def chance_among(pair: tuple[Track, Filter]) -> float:
+            belief = pair[1].distribution()
+            return sum(belief.get(place, 0.0) for place in among)
+
+        if ranked := self.ranked(label, at):
+            track, state = max(ranked, key=chance_among)
             return Outlook(state, self.home.looks, (*track.habit.total, track.last.place))
-        return None
+        state, _ = self.home.replay(self.home.unseen(), self._recent())
+        state.wait(at)
+        return Outlook(state, self.home.looks, ())
 
     def ranked(self, label: str, at: float) -> list[tuple[Track, Filter]]:
         """A label's objects with their filters, by the chance that each is real and placed."""
         tracks, home, states = self.tracks.get(label, {}), self.home, []
-        recent = list(islice(reversed(home.looks), MOST_NAMED))
+        recent = self._recent()
         for track in chain.from_iterable(tracks.values()):
             if not is_disproved(track, tracks, home):
                 state, _ = home.replay(track, recent)
                 state.wait(at)
                 states.append((track, state))
         return sorted(states, key=lambda pair: -_support(*pair))
+
+    def sketch(self) -> dict[str, list[str]]:
+        """The places of each label's objects, leaving out lost ones. Quicker than `instances`."""
+        home, sketch = self.home, {}
+        for label, tracks in self.tracks.items():
+            beliefs = (home.replay(t)[0].distribution() for here in tracks.values() for t in here)
+            sketch[label] = sorted(filter(None, (likeliest(belief)[0] for belief in beliefs)))
+        return sketch
 
     def view(self, places: Iterable[str], time: float, viewpoint: str | None) -> View:
         """For each place: the seconds since its last look, and whether that was from here."""
@@ -99,13 +121,17 @@ class Bayes:
     def copy(self) -> Self:
         twin, home = object.__new__(type(self)), self.home
         looks = {place: spans.copy() for place, spans in home.looks.items()}
-        twin.home = Home(home.settings, home.sensor.copy(), looks, replace(home.pace))
+        twin.home = replace(home, sensor=home.sensor.copy(), looks=looks, pace=copy(home.pace))
+        twin.home.routine = Routine(home.routine.scores.copy())
         twin.tracks = {
             label: {place: [track.copy() for track in here] for place, here in tracks.items()}
             for label, tracks in self.tracks.items()
         }
         twin.furniture, twin.time = self.furniture.copy(), self.time
         return twin
+
+    def _recent(self) -> list[str]:
+        return list(islice(reversed(self.home.looks), MOST_NAMED))
 
     def _check_furniture(self, readings: dict[str, Detection], frame: Frame, view: View) -> None:
         """Furniture is known to be there, so its errors are the sensor's, with no delay."""
@@ -130,4 +156,4 @@ class Bayes:
 
 
 def _support(track: Track, state: Filter) -> float:
-    return max(state.mass[:-1]) / sum(state.mass) * (1 - 0.5**track.support)
+    return max(state.mass[:-1]) / sum(state.mass) * min(1.0, 0.5 + 0.5 * track.support / CONFIRMED)

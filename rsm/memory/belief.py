@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from rsm.frame import Frame, Position
 
@@ -21,6 +21,14 @@ class Belief:
     def probability(self) -> float:
         """The probability of `place`."""
         return self.distribution[self.place]
+
+
+class Place(NamedTuple):
+    """What is remembered of a place. Its position is the mean of `fixes` sightings."""
+
+    room: str | None = None
+    position: Position | None = None
+    fixes: int = 0
 
 
 class Rule(Protocol):

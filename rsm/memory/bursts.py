@@ -30,6 +30,7 @@ SELDOM = 0.01
 FRESH, SEEN, MISSED = range(3)  # what the last look did; FRESH if there is none to go by
 
 
+@lru_cache(maxsize=1024)
 def gap_bin(gap: float) -> int:
     """A gap in half octaves, from 4 ms to 18 hours."""
     return min(32, round(2 * math.log2(gap))) if gap > 2**-8 else -16
@@ -105,11 +106,12 @@ class Run:
     def miss(self, gap: float, count: int = 1, stuck: bool = False) -> tuple[float, "Run"]:
         """The chance that the next `count` looks all miss, and the run that they would leave."""
         key = (gap_bin(gap), count, stuck)
-        if key not in self._next:
+        if (known := self._next.get(key)) is None:
             joint = self.weights * self.grid.chance_of_miss(self.last, key[0], stuck)
             if count > 1:
                 joint *= self.grid.chance_of_miss(MISSED, key[0], stuck) ** (count - 1)
             chance = float(joint.sum())
             weights = joint / chance if chance > 1e-200 else self.weights
-            self._next[key] = (min(1.0, max(chance, 1e-200)), Run(self.grid, weights, MISSED))
-        return self._next[key]
+            known = min(1.0, max(chance, 1e-200)), Run(self.grid, weights, MISSED)
+            self._next[key] = known
+        return known

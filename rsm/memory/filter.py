@@ -7,11 +7,12 @@ probability, each place has the part of it that is `held`: there since the place
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from rsm.frame import Position
 from rsm.memory.bursts import Run
-from rsm.memory.habits import Habit, slot_of
+from rsm.memory.habits import SLOT, Habit, slot_of
 from rsm.memory.looks import Miss
 from rsm.memory.sensor import Sensor
 from rsm.memory.settings import Amount, Probability
@@ -23,7 +24,7 @@ TINY = 1e-12  # no hypothesis is ever ruled out for good
 View = Mapping[str, tuple[float, bool]]  # place: seconds since its last look, same viewpoint?
 
 
-class Sighting(NamedTuple):
+class Sighting(Struct, frozen=True, array_like=True, gc=False):
     """The last reading of an object.
 
     Readings have named its place `since` a time, `repeats` times over. `doubt` is the chance
@@ -51,6 +52,8 @@ class Filter:
         Moves a second.
     places
         How many equal shares an object that could be anywhere is split into.
+    slot_prior
+        How little the habit depends on the time of day.
     """
 
     def __init__(
@@ -61,9 +64,10 @@ class Filter:
         rate: float,
         sensor: Sensor,
         places: float,
+        slot_prior: float,
     ) -> None:
         self.last, self.habit, self.rate, self.sensor = last, habit, rate, sensor
-        self.time, self._shares = last.time, places
+        self.time, self._shares, self._slot_prior = last.time, places, slot_prior
         self.index = {place: i for i, place in enumerate(belief)}
         # One entry for each listed place, then one for elsewhere.
         self.mass = [*belief.values(), max(TINY, 1 - sum(belief.values()))]
@@ -71,7 +75,7 @@ class Filter:
         self.stayed = belief.get(last.place, 0.0)  # at the last reading's place all along
         self.evidence = 1.0  # the probability of all that has been taken in
         self.runs: dict[str, Run] = {}
-        self._slot, self._chances = -1, [1.0]
+        self._habit: list[float] | None = None
 
     def distribution(self) -> dict[str | None, float]:
         total, last = sum(self.mass), self.last
@@ -81,9 +85,11 @@ class Filter:
         belief[None] += doubted
         return belief
 
-    def chance_of(self, place: str) -> float:
-        """How much of the habit a listed place has now."""
-        return self._habit_at(slot_of(self.time))[self.index[place]]
+    def habit_now(self) -> list[float]:
+        """Where the object would be put down now, in the order of `mass`."""
+        if self._habit is None:
+            self._habit = self._habit_at(self.time)
+        return self._habit
 
     def add_places(self, places: Iterable[str]) -> None:
         """List more places, giving each its share of elsewhere. Call this before any look."""
@@ -102,23 +108,29 @@ class Filter:
         """
         if time <= self.time:
             return
-        stay, slot, total = math.exp((self.time - time) * self.rate), slot_of(time), sum(self.mass)
-        before = self._habit_at(slot_of(self.time))
-        after = self._habit_at(slot)
+        stay, mass, held = math.exp((self.time - time) * self.rate), self.mass, self.held
+        before, total = self.habit_now(), sum(mass)
+        after = before if time // SLOT == self.time // SLOT else self._habit_at(time)
+        self.time, self._habit = time, after
         if after is before:
             moved = (1 - stay) * total
-            self.mass = [p * stay + moved * q for p, q in zip(self.mass, after, strict=True)]
-            self.held = [p * stay for p in self.held]
+            for i, q in enumerate(after):
+                mass[i] = mass[i] * stay + moved * q
+                held[i] *= stay
             self.stayed *= stay
-        else:
-            stays = [stay * min(1, q / p) for p, q in zip(before, after, strict=True)]
-            room = [q - s * p for p, q, s in zip(before, after, stays, strict=True)]
-            kept = [p * s for p, s in zip(self.mass, stays, strict=True)]
-            moved = max(0.0, total - sum(kept)) / max(TINY, sum(room))
-            self.mass = [p + moved * max(0.0, q) for p, q in zip(kept, room, strict=True)]
-            self.held = [p * s for p, s in zip(self.held, stays, strict=True)]
-            self.stayed *= stays[self.index[self.last.place]]
-        self.time = time
+            return
+        room, own = [], self.index[self.last.place]
+        for i, q in enumerate(after):
+            p = before[i]
+            kept = stay * q / p if q < p else stay
+            mass[i] *= kept
+            held[i] *= kept
+            room.append(q - kept * p)
+            if i == own:
+                self.stayed *= kept
+        moved = abs(total - sum(mass)) / (sum(room) + TINY)
+        for i, q in enumerate(room):
+            mass[i] += moved * abs(q)
 
     def miss(self, miss: Miss) -> None:
         """Update on looks at a listed place that did not report the object."""
@@ -129,12 +141,13 @@ class Filter:
             self._end_false_reading(time)
         again, run = self._chance_of_miss(place, time, gap, stuck, count)
         afresh, _ = self.sensor.fresh.miss(gap, count, stuck)
-        mass[i] = held[i] = held[i] * again + max(0.0, mass[i] - held[i]) * afresh
+        mass[i] = held[i] = held[i] * again + abs(mass[i] - held[i]) * afresh
         self.runs[place] = run
         if place == self.last.place:
             self.stayed *= again
-        if (total := sum(mass)) < TINY:
-            self._normalize([p + TINY * TINY for p in mass], total + len(mass) * TINY * TINY)
+        if mass[-1] < TINY and sum(mass) < TINY:
+            self.mass = [p + TINY * TINY for p in mass]
+            self._normalize()
 
     def likelihoods(self, place: str | None, score: float, time: float, view: View) -> list[float]:
         """p(a reading names `place` | where the object is); for `None`, p(no reading at all)."""
@@ -147,9 +160,10 @@ class Filter:
         repeat = sensor.repeat(time - last.time, last.repeats)
         echo = repeat if place == last.place and (place in view or not self.runs) else 0.0
         unbroken = last.place not in self.runs  # a miss ends a reading of nothing
-        afresh = sensor.fresh.miss(1.0)[0]
+        afresh = sensor.miss_rate
         result = []
-        for x, p, held in zip((*self.index, None), self.mass, self.held, strict=True):
+        for i, x in enumerate((*self.index, None)):
+            p, held = self.mass[i], self.held[i]
             share = held / p if held < p else 1.0
             if x is not None and (x in view or x == place):
                 gap, stuck = view.get(x) or (time - last.time, False)
@@ -176,10 +190,10 @@ class Filter:
         self.wait(time)
         likelihoods = self.likelihoods(place, score, time, view)
         self.stayed *= likelihoods[self.index[self.last.place]]
-        joint = [p * q + TINY * TINY for p, q in zip(self.mass, likelihoods, strict=True)]
-        chance = sum(joint) / sum(self.mass)
-        self._normalize(joint, sum(joint))
-        return chance
+        mass, before = self.mass, sum(self.mass)
+        for i, likelihood in enumerate(likelihoods):
+            mass[i] = mass[i] * likelihood + TINY * TINY
+        return self._normalize() / before
 
     def _chance_of_miss(
         self, place: str, time: float, gap: float, stuck: bool, count: int = 1
@@ -202,14 +216,18 @@ class Filter:
                 self.mass[i] -= repeat * self.held[i]
                 self.held[i] *= 1 - repeat
 
-    def _habit_at(self, slot: int) -> list[float]:
-        if slot != self._slot:
-            chances = self.habit.chances(self.index, slot, 1 / max(self._shares, len(self.mass)))
-            self._slot, self._chances = slot, [*chances, max(TINY, 1 - sum(chances))]
-        return self._chances
+    def _habit_at(self, time: float) -> list[float]:
+        shares = self._shares if self._shares > len(self.mass) else len(self.mass)
+        chances = self.habit.chances(self.index, slot_of(time), 1 / shares, self._slot_prior)
+        chances.append(abs(1 - sum(chances)) + TINY)
+        return chances
 
-    def _normalize(self, mass: list[float], total: float) -> None:
-        self.mass = [p / total for p in mass]
-        self.held = [p / total for p in self.held]
+    def _normalize(self) -> float:
+        mass, held = self.mass, self.held
+        total = sum(mass)
+        for i in range(len(mass)):
+            mass[i] /= total
+            held[i] /= total
         self.stayed /= total
         self.evidence *= total
+        return total

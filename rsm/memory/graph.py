@@ -2,26 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from rsm.errors import InputError
 from rsm.frame import Frame, Position, canonical
+from rsm.memory import storage
 from rsm.memory.bayes import Bayes
-from rsm.memory.belief import Belief, Rule
+from rsm.memory.belief import Belief, Place, Rule
+from rsm.memory.ledger import Ledger
 from rsm.memory.outlook import NextLook
+from rsm.memory.storage import FilePath
 from rsm.memory.track import Stay
 
 # From the published system: objects this close are near, at no less than this confidence.
 NEAR = 2.5
 LEAST_NEAR = 0.4
-
-
-class Place(NamedTuple):
-    """What is remembered of a place. Its position is the mean of `fixes` sightings."""
-
-    room: str | None = None
-    position: Position | None = None
-    fixes: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +42,7 @@ class Memory:
         self.rule: Rule = Bayes() if rule is None else rule
         self.places: dict[str, Place] = {}
         self.time: float | None = None
+        self.ledger = Ledger()
 
     def observe(self, frame: Frame) -> None:
         """Take in a frame. Frames must come in order of time."""
@@ -99,8 +95,8 @@ class Memory:
 
         `None` if one answer already has probability `sure`, or the label was never seen.
         """
-        outlook = self._bayes().outlook(canonical(label), self._when(at))
-        return outlook.next_look(sure) if outlook else None
+        rule, label, at = self._bayes(), canonical(label), self._when(at)
+        return rule.outlook(label, at).next_look(sure) if label in rule.tracks else None
 
     def history(self, label: str) -> list[list[Stay]]:
         """Where each object with this label has stayed, in the order of `instances`."""
@@ -134,10 +130,35 @@ class Memory:
                     located[name] = (position, belief.probability)
         return edges + _near(located)
 
+    def save(self, path: FilePath) -> None:
+        """Write the memory as JSON. If that fails, an older file at the path is left whole."""
+        storage.write(path, self.contents())
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read a memory, which then goes on exactly as the saved one would have."""
+        contents = storage.read(path)
+        memory = cls.of(contents)
+        if contents.last_frame:
+            memory.observe(contents.last_frame)
+        return memory
+
+    def contents(self, last_frame: Frame | None = None) -> storage.Contents:
+        """What a file would hold, with a frame that is yet to be observed."""
+        rule = storage.pack(self.rule)
+        return storage.Contents(self.time, self.places, rule, self.ledger, last_frame)
+
+    @classmethod
+    def of(cls, contents: storage.Contents) -> Self:
+        """The memory that a file holds, before its `last_frame`."""
+        memory = cls(storage.unpack(contents.rule, contents.time))
+        memory.time, memory.places, memory.ledger = contents.time, contents.places, contents.ledger
+        return memory
+
     def copy(self) -> Self:
         """An independent copy, to try a different future from the same past."""
         twin = type(self)(self.rule.copy())
-        twin.places, twin.time = self.places.copy(), self.time
+        twin.places, twin.time, twin.ledger = self.places.copy(), self.time, self.ledger
         return twin
 
     def _bayes(self) -> Bayes:

@@ -56,7 +56,7 @@ class Heuristic:
                     links[place] = link._replace(confidence=reinforce(link.confidence, 0))
             for place, position in places.items():
                 old = self._confidence(links[place], frame.time) if place in links else start
-                self._set(label, place, Link(reinforce(old, EVIDENCE), frame.time, position))
+                self.link(label, place, Link(reinforce(old, EVIDENCE), frame.time, position))
 
     def believed(self, label: str, at: float) -> tuple[str | None, float]:
         """The place of the strongest link that is not retired, and its confidence."""
@@ -77,7 +77,7 @@ class Heuristic:
             links = self.links.get(label, {})
             for rival, link in links.items():
                 links[rival] = link._replace(confidence=min(link.confidence, RETAINED * ACCEPTED))
-            self._set(label, place, Link(ACCEPTED, at))
+            self.link(label, place, Link(ACCEPTED, at))
 
     def keep(self, label: str, at: float) -> None:
         self._revise(label, at, bonus=KEPT)
@@ -115,7 +115,7 @@ class Heuristic:
     def _confidence(self, link: Link, at: float) -> float:
         return link.confidence * (math.exp((link.time - at) / DECAY_TIME) if self.decay else 1)
 
-    def _set(self, label: str, place: str, link: Link) -> None:
+    def link(self, label: str, place: str, link: Link) -> None:
         self.links.setdefault(label, {})[place] = link
         self._labels_on.setdefault(place, {})[label] = None
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rsm.memory.settings import Amount, Count
 
 MOST_SPANS = 32  # older looks are forgotten, which only loses evidence of absence
+EQUAL = 1.1  # gaps within this factor are one
 STEADY = 4  # after this many equal gaps, a span absorbs gaps that merely resemble its own
 CHUNK = 4  # a long span is replayed in chunks of a quarter of the looks before them
 
@@ -47,7 +48,7 @@ def log_look(spans: list[Span], time: float, viewpoint: str | None) -> None:
         return
     end, count, usual, was_still, before = spans[-1]
     gap, still = time - end, viewpoint is not None and viewpoint == before
-    slack = 2.0 if count >= STEADY else 1.1
+    slack = 2.0 if count >= STEADY else EQUAL
     if still == was_still and usual / slack <= gap <= usual * slack:
         spans[-1] = Span(time, count + 1, usual + (gap - usual) / (count + 1), still, viewpoint)
     else:
@@ -62,9 +63,12 @@ def misses_since(spans: list[Span], place: str, since: float, seen_from: str | N
         first -= 1
     misses = []
     for end, count, gap, still, viewpoint in spans[first:]:
+        stuck, done = still and viewpoint != seen_from, 0
+        if count == 1:
+            misses.append(Miss(end, place, 1, gap, stuck))
+            continue
         if gap:
             count = min(count, max(1, round((end - since) / gap)))
-        stuck, done = still and viewpoint != seen_from, 0
         while done < count:
             chunk = min(count - done, max(1, done // CHUNK))
             done += chunk

@@ -27,7 +27,7 @@ class Cell(NamedTuple):
     position: Position | None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Occupancy:
     """What the two rules share: cells that are updated one by one, and beliefs made of them.
 
@@ -116,7 +116,7 @@ class Occupancy:
                 raise InputError(f"{name} must be between {low:g} and {high:g}, not {value}")
 
 
-@dataclass
+@dataclass(eq=False)
 class LogOdds(Occupancy):
     """OctoMap's clamped update (Hornung et al., 2013), with its defaults.
 
@@ -145,7 +145,7 @@ class LogOdds(Occupancy):
         return max(low, min(high, (log_odds or 0.0) + self._steps[detected]))
 
 
-@dataclass
+@dataclass(eq=False)
 class Persistence(Occupancy):
     """The Persistence Filter (Rosen, Mason and Leonard, 2016), with an exponential survival prior.
 

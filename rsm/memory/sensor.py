@@ -23,6 +23,7 @@ GHOST, LEAST_GHOST = 0.2, 0.02
 PRIOR_READINGS = 30.0
 PRIOR_ERRORS = 3.0
 FALSE_REPEATS = 12.0  # a false reading is seldom repeated more often than this
+MOST_REPEATS = 4 * FALSE_REPEATS
 # Before any evidence, a reading at score 0.5 is twice as likely to be wrong as one at 0.9.
 DOUBT = [2 ** ((0.9 - (index + 0.5) / SCORE_BINS) / 0.4) for index in range(SCORE_BINS)]
 
@@ -87,11 +88,14 @@ class Sensor:
 
     def repeat(self, gap: float, repeats: float) -> float:
         """The chance that a reading, after so many `repeats`, merely repeats once more."""
-        key = gap_bin(gap), gap_bin(watched := repeats * min(1.0, self._fitted.interval))
-        if key not in self._kept:
-            weights = self.fresh.weights * (self.grid.kept(key[1]) if watched else 1) + 1e-100
-            self._kept[key] = float(weights @ self.grid.kept(key[0]) / weights.sum())
-        return self._kept[key] * math.exp(-((repeats / FALSE_REPEATS) ** 2))
+        if repeats > MOST_REPEATS:
+            return 0.0
+        if (known := self._repeats.get(key := (gap_bin(gap), repeats))) is None:
+            watched = repeats * min(1.0, self._fitted.interval)
+            weights = self.fresh.weights * (self.grid.kept(gap_bin(watched)) if watched else 1)
+            kept = float(weights @ self.grid.kept(key[0]) / (weights.sum() + 1e-100))
+            known = self._repeats[key] = kept * math.exp(-((repeats / FALSE_REPEATS) ** 2))
+        return known
 
     def summary(self) -> dict[str, float]:
         """What has been learned: the miss rate, the burst time in seconds, and wrong readings."""
@@ -179,7 +183,8 @@ class Sensor:
         outliers = OUTLIERS if self.settings.drift else 0.0
         weights = (1 - outliers) * self._posterior + outliers * prior
         self.fresh, self.seen = Run(grid, weights, FRESH), Run(grid, weights, SEEN)
-        self._kept: dict[tuple[int, int], float] = {}
+        self.miss_rate = self.fresh.miss(1.0)[0]  # of a look with nothing to go by
+        self._repeats: dict[tuple[int, float], float] = {}
         if noise:
             self._wrong, self.ghost = [noise.wrong] * SCORE_BINS, noise.ghost
             self._omen = [1.0] * SCORE_BINS

@@ -2,26 +2,29 @@
 
 import math
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from rsm.frame import Detection, Frame
 from rsm.memory.bursts import MISSED, SEEN
 from rsm.memory.filter import LEAST_CONFUSIONS, Filter, Sighting, View
-from rsm.memory.habits import SLOT, Habit, Pace
+from rsm.memory.habits import SLOT, Habit, Pace, Routine
 from rsm.memory.looks import Miss, Span, misses_since
 from rsm.memory.sensor import Sensor
 from rsm.memory.settings import Amount, Probability, Settings
 
 MOST_LISTED = 10  # places that keep a probability of their own between readings
 NEGLIGIBLE = 1e-3
+EXPECTED = 0.8  # a reading at a place this probable is not weighed against each other one in view
 SETTLED = 0.8  # a stay begins when a place is this probable, and ends when it is this improbable
 MOST_STAYS = 1000
 UNKNOWN_PLACES = 2.0  # "no place I know" weighs as much as this many places,
 UNKNOWN_SHARE = 0.1  # and a little more in a large home
 
 
-class Stay(NamedTuple):
+class Stay(Struct, frozen=True, array_like=True, gc=False):
     """An object was seen at a place from one time to another."""
 
     place: str
@@ -51,9 +54,7 @@ class Track:
         return self.stays[-1].place
 
     def copy(self) -> "Track":
-        return replace(
-            self, stays=self.stays.copy(), habit=self.habit.copy(), pace=replace(self.pace)
-        )
+        return replace(self, stays=self.stays.copy(), habit=self.habit.copy(), pace=copy(self.pace))
 
 
 @dataclass
@@ -64,6 +65,9 @@ class Home:
     sensor: Sensor
     looks: dict[str, list[Span]] = field(default_factory=dict)
     pace: Pace = field(default_factory=Pace)
+    routine: Routine = field(default_factory=Routine)
+    labels: int = 0
+    objects: int = 0
 
     def start(self, reading: Detection, frame: Frame) -> Track:
         """A new object."""
@@ -75,7 +79,16 @@ class Home:
         )
         track = Track({place: 1 - ghost}, last, [Stay(place, time, time)])
         track.habit.total[place] = track.belief[place]
+        self.objects += 1
         return track
+
+    def unseen(self) -> Track:
+        """An object that has been missed by every look, and may be anywhere or nowhere."""
+        firsts = (spans[0] for spans in self.looks.values())
+        start = min((span.end - span.gap * (span.count - 1) for span in firsts), default=0.0)
+        time = start - self.settings.lifetime
+        last = Sighting(time, "", 1.0, time, 0.0, 0.0, None, None)
+        return Track({"": 0.0}, last, [Stay("", time, time)])
 
     def replay(
         self, track: Track, also: Iterable[str] = (), contradicted: bool = False
@@ -89,7 +102,9 @@ class Home:
         last, belief = track.last, track.belief
         if contradicted and last.doubt:
             belief = {**belief, last.place: belief[last.place] * (1 - last.doubt)}
-        state = Filter(belief, last, track.habit, rate, self.sensor, shares)
+        state = Filter(
+            belief, last, track.habit, rate, self.sensor, shares, self.routine.slot_prior()
+        )
         state.add_places(also)
         misses = []
         for place in state.index:
@@ -102,7 +117,7 @@ class Home:
 
     def weigh(self, track: Track, reading: Detection, frame: Frame, view: View) -> "Update":
         """What would follow if a reading were of this object. Nothing changes yet."""
-        expected = track.belief.get(reading.place, 0.0) > SETTLED
+        expected = track.belief.get(reading.place, 0.0) > EXPECTED
         # A surprise may be a wrong reading of an object at any place in view.
         also = (reading.place,) if expected else (reading.place, *frame.places[: 2 * MOST_LISTED])
         state, misses = self.replay(track, also, reading.place != track.last.place)
@@ -110,15 +125,19 @@ class Home:
         if frame.viewpoint is not None and frame.viewpoint == track.last.viewpoint:
             view = _unstuck(view, state.runs)
         chance = state.read(reading.place, reading.score, frame.time, view)
-        return Update(track, reading, state, misses, at_home, chance)
+        belief, misplaced = {}, 0.0
+        for place, i in state.index.items():
+            belief[place] = state.mass[i]
+            if place != reading.place and place in view:
+                misplaced += state.mass[i]
+        return Update(track, reading, state, misses, belief, at_home, misplaced, chance)
 
     def apply(self, update: "Update", frame: Frame, view: View) -> None:
-        track, reading, state = update.track, update.reading, update.state
+        track, reading, belief = update.track, update.reading, update.belief
         last, place, time = track.last, reading.place, frame.time
-        belief = dict(zip(state.index, state.mass, strict=False))
         fresh = 1 - self.sensor.repeat(time - last.time, 0.0)
-        self._teach_sensor(update, belief, time, view)
-        self._teach_habits(update, belief, time)
+        self._teach_sensor(update, view)
+        self._teach_habits(update, time)
         track.support += fresh * belief[place]
         since, repeats, doubt = time, 0.0, 0.0
         if place == last.place:
@@ -130,15 +149,13 @@ class Home:
         )
         track.belief = self._prune(track, belief)
 
-    def _teach_sensor(
-        self, update: "Update", belief: dict[str, float], time: float, view: View
-    ) -> None:
+    def _teach_sensor(self, update: "Update", view: View) -> None:
         last, place, sensor = update.track.last, update.reading.place, self.sensor
-        wrong = sum(p for x, p in belief.items() if x in view and x != place)
         if update.track.support > 2:  # or else the reading would be judged by little but itself
-            sensor.tell_reading(update.reading.score, wrong, max(0.0, 1 - wrong - belief[place]))
+            ghost = abs(1 - update.misplaced - update.belief[place])
+            sensor.tell_reading(update.reading.score, update.misplaced, ghost)
         # Misses count only once the object turns up again. Those of a removed one never do.
-        weight = min(1.0, update.state.stayed)
+        weight = update.state.stayed
         if place != last.place or place not in view or weight < NEGLIGIBLE:
             return
         outcome = SEEN
@@ -153,13 +170,18 @@ class Home:
             sensor.tell_sequel(last.score, gap, False, weight)
         sensor.tell_look(outcome, gap, stuck, False, weight)
 
-    def _teach_habits(self, update: "Update", belief: dict[str, float], time: float) -> None:
-        track, state, place = update.track, update.state, update.reading.place
+    def _teach_habits(self, update: "Update", time: float) -> None:
+        track, state, place, belief = (
+            update.track,
+            update.state,
+            update.reading.place,
+            update.belief,
+        )
         probability, seconds = belief[place], time - track.last.time
         moved = probability > SETTLED and (place != track.home or update.at_home < 1 - SETTLED)
         if self.settings.habits:
             # A move is noticed once in a gap at most, and only if it is to another place.
-            leaving = 1 - state.chance_of(track.home)
+            leaving = 1 - state.habit_now()[state.index[track.home]]
             exposure = -math.expm1(-state.rate * seconds) / state.rate * leaving
             for pace in (track.pace, self.pace):
                 pace.moves += moved
@@ -168,6 +190,7 @@ class Home:
             if moved or track.uncounted >= SLOT / 2:
                 likeliest = max(belief, key=belief.__getitem__)
                 weight = 1.0 if moved else min(1.0, track.uncounted / SLOT)
+                self.routine.score(track.habit, likeliest, time, weight * belief[likeliest])
                 track.habit.add(likeliest, time, weight * belief[likeliest])
                 track.uncounted = 0.0
         if moved:
@@ -192,15 +215,25 @@ class Home:
         return belief if len(kept) == len(belief) else {x: belief[x] for x in kept}
 
 
-class Update(NamedTuple):
-    """A reading weighed against a track. `at_home` is how sure it was of its place before."""
+class Update(Struct):
+    """A reading weighed against a track.
+
+    `at_home` is how sure it was of its place before, and `misplaced` the chance that it is
+    in view, but not where the reading says.
+    """
 
     track: Track
     reading: Detection
     state: Filter
     misses: list[Miss]
+    belief: dict[str, float]
     at_home: float
+    misplaced: float
     chance: float
+
+    def real(self) -> float:
+        """The chance of the reading, less that of its being of nothing in view."""
+        return self.chance * (self.belief[self.reading.place] + self.misplaced)
 
 
 def _unstuck(view: View, missed: Iterable[str]) -> View:

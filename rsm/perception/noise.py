@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rsm.errors import InputError
 from rsm.world import Cell
@@ -58,14 +59,15 @@ class Draws(NamedTuple):
     drift: float
 
 
-def draws(seed: int, entity: int, moment: int) -> Draws:
-    return Draws(*_block(seed, entity, moment // BLOCK)[moment % BLOCK])
-
-
 @lru_cache(maxsize=4096)
-def _block(seed: int, entity: int, block: int) -> list[list[float]]:
+def draws(seed: int, entity: int, moment: int) -> Draws:
+    return Draws._make(_block(seed, entity, moment // BLOCK)[moment % BLOCK].tolist())
+
+
+@lru_cache(maxsize=32768)
+def _block(seed: int, entity: int, block: int) -> NDArray[np.float64]:
     rng = np.random.default_rng([seed, entity, block, 1])
-    return np.hstack([rng.random((BLOCK, 7)), rng.standard_normal((BLOCK, 3))]).tolist()
+    return np.hstack([rng.random((BLOCK, 7)), rng.standard_normal((BLOCK, 3))])
 
 
 def _reading(now: Draws, wrong: Draws) -> Reading:

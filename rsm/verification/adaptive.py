@@ -7,10 +7,11 @@ from functools import cache, partial
 from rsm.evidence import is_settled, likeliest
 from rsm.frame import Frame
 from rsm.memory import Bayes, Memory, Rule, Settings
-from rsm.memory.outlook import SECOND, WAITS, Outlook
+from rsm.memory.outlook import WAITS, Outlook
 from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task
 
 WORTHLESS = 1e-4  # bits
+LOOKS_TO_LEARN = 1.5  # an error that is expected to cost fewer looks is not worth looking into
 MOST_TRIPS = 3  # other places that are considered for the next look
 
 
@@ -19,13 +20,11 @@ class Adaptive:
     """Take the look that tells most for its cost, until one answer is `sure` enough.
 
     The answers are the places that were checked or where the object has been reported, and "none
-    of those". A look costs 1, and so do `1 / second` seconds of waiting or `1 / step` steps.
+    of those". A look costs 1, and the task's budget gives the prices of a step and a second.
     `waits` and `moves` switch off waiting and walking, and `settings` are its memory's.
     """
 
     sure: float = 0.985
-    second: float = SECOND
-    step: float = 0.1
     waits: bool = True
     moves: bool = True
     settings: Settings | None = None
@@ -38,6 +37,7 @@ class Adaptive:
         if not isinstance(rule := memory.rule, Bayes):
             raise TypeError("the adaptive policy needs a memory with the Bayesian rule")
         target, start = task.target, task.frame.time
+        sure = min(self.sure, 1 - LOOKS_TO_LEARN / task.budget.error_price)
         before = memory.where(target).place
         checked: dict[str, None] = {}
         frame: Frame | None = task.frame
@@ -45,13 +45,16 @@ class Adaptive:
         while frame:
             memory.observe(frame)
             checked.update(dict.fromkeys(frame.places))
-            if (outlook := rule.outlook(target, frame.time)) is None:
-                return Answer(None, 1.0, uncertain=True)
-            answers = checked | dict.fromkeys(outlook.leads)
+            if task.only_here:
+                answers = dict.fromkeys(task.frame.places)
+                outlook = rule.outlook(target, frame.time, answers)
+            else:
+                outlook = rule.outlook(target, frame.time)
+                answers = checked | dict.fromkeys(outlook.leads)
             belief = outlook.among(answers)
             place, probability = likeliest(belief)
             verdict = f"{place or 'none of these places'} at {probability:.3f}"
-            if is_settled(belief, self.sure):
+            if is_settled(belief, sure):
                 yield Note(target, Decision.KEEP if place == before else Decision.ACCEPT, verdict)
                 return Answer(place, probability)
             seconds_left = task.budget.seconds - (frame.time - start)
@@ -84,7 +87,8 @@ class Adaptive:
             away = [place for place in plausible if place not in here][:MOST_TRIPS]
             trips += [((place,), Look(places=(place,))) for place in away]
         # Time grows dearer as it runs out.
-        second = self.second * task.budget.seconds / max(1.0, seconds_left)
+        second = task.budget.second_price * task.budget.seconds / max(1.0, seconds_left)
+        step = max(task.budget.step_price, second)
         for view, trip in trips:
             if (steps := task.steps_to(trip)) is None:
                 continue
@@ -93,7 +97,7 @@ class Adaptive:
                 if steps + wait + 1 > seconds_left:
                     break
                 bits = outlook.bits(view, steps + wait + 1, steps > 0, answers)
-                worth = bits / (1 + second * wait + max(self.step, second) * steps)
+                worth = bits / (1 + second * wait + step * steps)
                 if worth < best:
                     break
                 best = worth

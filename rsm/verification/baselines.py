@@ -94,7 +94,11 @@ class Sequential(_UntilSure):
 
         def take(frame: Frame) -> Chances:
             frames.append(frame)
-            return judge(task.target)
+            belief = judge(task.target)
+            if task.only_here:
+                here = {x: p for x, p in belief.items() if x in view}
+                return {**here, None: max(0.0, 1 - sum(here.values()))}
+            return belief
 
         before, _ = links.believed(task.target, task.frame.time)
         answer = yield from self._inquire(task, before, take)

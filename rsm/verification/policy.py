@@ -16,6 +16,7 @@ from typing import Protocol
 
 from rsm.frame import Frame
 from rsm.memory import Belief, Memory
+from rsm.memory.outlook import SECOND
 
 
 class Decision(StrEnum):
@@ -49,20 +50,27 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Budget:
-    """Re-observations and seconds after the first frame."""
+    """Re-observations and seconds after the first frame, and what else costs, in looks."""
 
     looks: int = 20
     seconds: float = 200
+    step_price: float = 0.1
+    second_price: float = SECOND
+    error_price: float = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """The question. `steps_to` says how far a look is on the agent's own map, if it can be had."""
+    """The question. `steps_to` says how far a look is on the agent's own map, if it can be had.
+
+    With `only_here`, the question is whether the target is at a place in the first frame's view.
+    """
 
     target: str
     frame: Frame
     budget: Budget
     steps_to: Callable[[Look], int | None]
+    only_here: bool = False
 
 
 @dataclass(frozen=True, slots=True)
