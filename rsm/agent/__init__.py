@@ -5,16 +5,24 @@ from rsm.agent.engine import ask, rule_of
 from rsm.agent.episode import Episodes, Moment, Outcome
 from rsm.agent.explore import survey, wander
 from rsm.agent.navigation import Chart, Navigator
+from rsm.agent.patrol import patrol, rounds
+from rsm.agent.search import HouseCone, Surveyed, Trail, search
 
 __all__ = [
     "Body",
     "Chart",
     "Episodes",
+    "HouseCone",
     "Moment",
     "Navigator",
     "Outcome",
+    "Surveyed",
+    "Trail",
     "ask",
+    "patrol",
+    "rounds",
     "rule_of",
+    "search",
     "survey",
     "wander",
 ]

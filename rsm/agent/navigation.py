@@ -27,21 +27,25 @@ class Chart:
     def nearest(self, start: Pose, goals: Iterable[Pose]) -> tuple[int, Pose] | None:
         """The goal that takes the fewest steps, with their number. A turn is a step."""
         steps, _ = _search(self, start)
-        free = ((steps[self._node(goal)], goal) for goal in goals if self.is_free(goal.cell))
+        free = ((steps[self.node(goal)], goal) for goal in goals if self.is_free(goal.cell))
         count, goal = min(free, default=(np.inf, start))
         return None if count == np.inf else (int(count), goal)
+
+    def steps(self, start: Pose) -> list[float]:
+        """The steps to every pose, in the order of `node`; infinite where there is no way."""
+        return _search(self, start)[0]
 
     def route(self, start: Pose, goal: Pose) -> list[Pose]:
         """The poses after `start` on a shortest way to a goal that can be reached."""
         _, previous = _search(self, start)
-        node, poses = self._node(goal), []
+        node, poses = self.node(goal), []
         while previous[node] >= 0:
             cell, facing = divmod(node, 4)
             poses.append(Pose(*divmod(cell, self.height), facing))
             node = previous[node]
         return poses[::-1]
 
-    def _node(self, pose: Pose) -> int:
+    def node(self, pose: Pose) -> int:
         return (pose.x * self.height + pose.y) * 4 + pose.facing
 
 
@@ -89,7 +93,7 @@ def vantages(chart: Chart, cells: tuple[Cell, ...]) -> tuple[Pose, ...]:
 
 @lru_cache(maxsize=256)
 def _search(chart: Chart, start: Pose) -> tuple[list[float], list[int]]:
-    steps, previous = dijkstra(_moves(chart), indices=chart._node(start), return_predecessors=True)
+    steps, previous = dijkstra(_moves(chart), indices=chart.node(start), return_predecessors=True)
     return steps.tolist(), previous.tolist()
 
 

@@ -23,7 +23,7 @@ def associate(
     tracks: Tracks, readings: list[Detection], frame: Frame, view: View, home: Home
 ) -> None:
     """Give each reading of one label to an object, or to a new one. No object gets two."""
-    if len(tracks) == len(readings) == 1 and len(only := tracks.get(readings[0].place, ())) == 1:
+    if len(tracks) == len(readings) == 1 and len(only := tracks.get(readings[0].place, [])) == 1:
         _commit(tracks, home.weigh(only[0], readings[0], frame, view), frame, view, home)
         return
 

@@ -61,6 +61,13 @@ def policy(value: Any) -> str:
     return name
 
 
+def policy_list(value: Any) -> list[str]:
+    """Several policies, where "all" stands for every built-in one."""
+    names = several(str)(value)
+    expanded = [each for name in names for each in (POLICIES if name.lower() == "all" else [name])]
+    return several(policy)(expanded)
+
+
 def optional(parse: Parser) -> Parser:
     return lambda value: None if value in (None, "") else parse(value)
 

@@ -13,12 +13,40 @@ from scipy.stats import binomtest
 from rsm.agent import Episodes, Outcome
 from rsm.paper.stats import summarize, wilson
 from rsm.paper.style import BLACK, ORANGE, legend, look_of, panels
-from rsm.perception import Glance, Noise, ViewCone
+from rsm.perception import BlindSpots, Bursty, Glance, Independent, Noise, SparedFurniture, ViewCone
 from rsm.verification import PUBLISHED, Policy, load_policy
-from rsm.world import SCENARIOS, Scenario
+from rsm.world import SCENARIOS, House, Scenario
 
 Condition = tuple[Mapping[str, Any], Noise]  # the columns that name a noise model, and the model
 OUTCOME = [field.name for field in fields(Outcome)]
+
+SENSORS: dict[str, Noise] = {
+    "clean": Independent(0),
+    "independent": Independent(0.3),
+    "bursty": Bursty(0.9),
+    "blind spots": BlindSpots(0.3),
+}
+UNMODELLED = "objects only"
+DRAWN = (*PUBLISHED, "always_vote", "adaptive")  # more lines than these cannot be told apart
+
+
+def noise_named(name: str, house: House) -> Noise:
+    """One of `SENSORS`, or `UNMODELLED`: long bursts that miss half of all objects and no place."""
+    if name == UNMODELLED:
+        return SparedFurniture(Bursty(0.97, miss_rate=0.5), len(house.plan.furniture))
+    return SENSORS[name]
+
+
+def drawn(policies: Sequence[str]) -> list[str]:
+    """The policies that figures show. Tables have them all."""
+    few = len(policies) <= len(DRAWN)
+    return [name for name in policies if few or name in DRAWN or ":" in name]
+
+
+def source_of(policy: str) -> str:
+    if policy in PUBLISHED:
+        return "published"
+    return "yours" if ":" in policy else "ours" if policy == "adaptive" else "our baseline"
 
 
 @dataclass(frozen=True)
@@ -60,10 +88,7 @@ def by_scenario(summary: pd.DataFrame, value: str = "success") -> pd.DataFrame:
     """One condition as a table: a row for each policy, with its source and its mean looks."""
     table = summary.pivot_table(value, "policy", "scenario", sort=False)
     table["looks"] = summary.groupby("policy")["reobservations"].mean()
-    sources = [
-        "published" if p in PUBLISHED else "yours" if ":" in p else "ours" for p in table.index
-    ]
-    table.insert(0, "source", sources)
+    table.insert(0, "source", table.index.map(source_of))
     return table
 
 

@@ -1,11 +1,17 @@
 """How every baseline is tuned: one search, over stated values, on seeds that are never reported."""
 
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
-__all__ = ["FIRST_TUNING_SEED", "KNOBS", "tune"]
+import pandas as pd
+
+from rsm.paper.sweep import sweep
+from rsm.verification import POLICIES, Policy
+
+__all__ = ["FIRST_TUNING_SEED", "KNOBS", "tune", "tune_baselines", "with_settings"]
 
 P = TypeVar("P")
 Knobs = Mapping[str, Sequence[Any]]
@@ -67,3 +73,28 @@ def tune(policy: P, knobs: Knobs, score: Callable[[P], float], rounds: int = 3) 
         if best == before:
             break
     return best
+
+
+def tune_baselines(scorer: Callable[[], Callable[[Policy], float]], jobs: int) -> pd.DataFrame:
+    """Tune every baseline for one experiment. A row has its changed settings and its scores.
+
+    `scorer` sets the experiment up, once for each baseline, and returns what scores a policy.
+    """
+
+    def one(index: int) -> Iterator[dict[str, Any]]:
+        name, knobs = list(KNOBS.items())[index]
+        score, default = cache(scorer()), POLICIES[name]
+        best = tune(default, knobs, score, rounds=2)
+        changed = {k: v for k in knobs if (v := getattr(best, k)) != getattr(default, k)}
+        scores = {"before": score(default), "after": score(best)}
+        yield {"policy": name, "settings": json.dumps(changed), **scores}
+
+    return sweep(one, range(len(KNOBS)), jobs, "tuning").drop(columns="seed")
+
+
+def with_settings(tuned: pd.DataFrame) -> dict[str, Policy]:
+    """All built-in policies, with the baselines as `tune_baselines` left them."""
+    policies: dict[str, Any] = dict(POLICIES)
+    for name, settings in zip(tuned["policy"], tuned["settings"], strict=True):
+        policies[name] = replace(policies[name], **json.loads(settings))
+    return policies

@@ -1,7 +1,16 @@
 """From a world, or from pixels, to frames."""
 
 from rsm.perception.cone import Misled, Perception, ViewCone
-from rsm.perception.noise import BlindSpots, Bursty, Correlated, Glance, Independent, Noise, Reading
+from rsm.perception.noise import (
+    BlindSpots,
+    Bursty,
+    Correlated,
+    Glance,
+    Independent,
+    Noise,
+    Reading,
+    SparedFurniture,
+)
 
 __all__ = [
     "BlindSpots",
@@ -13,5 +22,6 @@ __all__ = [
     "Noise",
     "Perception",
     "Reading",
+    "SparedFurniture",
     "ViewCone",
 ]

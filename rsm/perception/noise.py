@@ -155,6 +155,20 @@ class BlindSpots(_Rates):
         return _reading(now, now)
 
 
+@dataclass(frozen=True)
+class SparedFurniture:
+    """Noise that falls on objects alone, so that the furniture says the sensor is perfect.
+
+    `furniture` is the number of pieces in the house.
+    """
+
+    noise: Noise
+    furniture: int
+
+    def read(self, glance: Glance) -> Reading | None:
+        return Reading(CLEAN_SCORE) if glance.entity < self.furniture else self.noise.read(glance)
+
+
 @lru_cache(maxsize=4096)
 def _blindness(seed: int, entity: int, viewpoint: Cell) -> float:
     return np.random.default_rng([seed, entity, *viewpoint, 2]).random()

@@ -9,12 +9,12 @@ rules of an episode, so all four pause between looks.
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rsm.evidence import is_settled, likeliest, normalize, posterior
 from rsm.frame import Frame
 from rsm.memory import Heuristic, Memory, Rule
-from rsm.memory.peers import LogOdds, Occupancy, Persistence
+from rsm.memory.peers import LogOdds, Persistence
 from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task
 from rsm.verification.published import AlwaysVote, links_of
 
@@ -133,7 +133,7 @@ class Sequential(_UntilSure):
 class _OnCells(_UntilSure):
     """A policy whose further fields are the parameters of its memory's rule."""
 
-    kind: ClassVar[type[Occupancy]]
+    kind: ClassVar[Any]  # a subclass of `Occupancy`
 
     @property
     def rule(self) -> Callable[[], Rule]:

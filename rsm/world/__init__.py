@@ -3,6 +3,7 @@
 from rsm.world.generate import generate_house
 from rsm.world.grid import Cell, Pose
 from rsm.world.house import FloorPlan, House, Item
+from rsm.world.housefile import format_house, parse_house, read_house, write_house
 from rsm.world.scenarios import PUBLISHED_HOUSE, SCENARIOS, TARGET, Scenario
 
 __all__ = [
@@ -15,5 +16,9 @@ __all__ = [
     "Item",
     "Pose",
     "Scenario",
+    "format_house",
     "generate_house",
+    "parse_house",
+    "read_house",
+    "write_house",
 ]
