@@ -4,20 +4,15 @@
 # Yes. When the sensor misses {glue:text}`hardest:.0%` of what is in view, the published verifier
 # finds a moved mug in {glue:text}`verify_moved:.0%` of runs, against
 # {glue:text}`once_moved:.0%` for believing the first frame. But it is not the best use of its
-# looks: simply voting over five frames, conflict or not, reaches {glue:text}`vote_moved:.0%`.
+# looks: simply voting over five frames, conflict or not, reaches {glue:text}`vote_moved:.0%`,
+# and our `adaptive` reaches {glue:text}`our_moved:.0%` with {glue:text}`our_looks:.1f` looks to the
+# verifier's {glue:text}`verify_looks:.1f`.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 50
 first_seed = 0
 noise = [0.0, 0.1, 0.2, 0.3]  # miss rates
-policies = [
-    "trust_memory",
-    "trust_observation",
-    "gated_observation",
-    "verify_no_reobserve",
-    "verify",
-    "always_vote",
-]  # or your own, as "module:name"
+policies = "all"  # or some names, or your own as "module:name"
 scenarios = ["moved", "disappeared", "noisy", "multi_change"]
 jobs = -1
 out_dir = None
@@ -27,11 +22,12 @@ import numpy as np
 import pandas as pd
 
 from rsm.paper import Chapter, legend, live, look_of, paired, panels, scrubber
-from rsm.paper.parameters import choice, number, policy, several
+from rsm.paper.parameters import choice, number, policy_list, several
 from rsm.paper.trials import (
     MemoryTrial,
     against_printed,
     by_scenario,
+    drawn,
     plot_bars,
     plot_curves,
     plot_readings,
@@ -45,7 +41,7 @@ chapter = Chapter(
     "main",
     globals(),
     noise=several(number(0, 1)),
-    policies=several(policy),
+    policies=policy_list,
     scenarios=several(choice(SCENARIOS)),
 )
 
@@ -83,8 +79,10 @@ chapter.save(runs, summary)
 
 # %% tags=["hide-input", "remove-output"]
 hardest = summary[summary.noise == max(noise)]
-chapter.figure("success_vs_noise", plot_curves(summary, "noise", "miss rate"))
-chapter.figure("summary_bars", plot_bars(hardest, f"miss rate {max(noise):g}"))
+shown = summary[summary.policy.isin(drawn(policies))]
+chapter.figure("success_vs_noise", plot_curves(shown, "noise", "miss rate"))
+bars = plot_bars(shown[shown.noise == max(noise)], f"miss rate {max(noise):g}")
+chapter.figure("summary_bars", bars)
 chapter.quote(seeds=seeds)
 
 # %% [markdown]
@@ -104,7 +102,8 @@ chapter.quote(seeds=seeds)
 # including those about objects that nobody asked for.
 # ```
 #
-# The same numbers, with the mean re-observations over the scenarios as `looks`:
+# The same numbers for every policy, with the mean re-observations over the scenarios as `looks`.
+# The four baselines that the figures leave out pause between looks, which the rules leave free.
 
 # %% tags=["hide-input"]
 chapter.table("at_hardest", by_scenario(hardest))
@@ -121,7 +120,8 @@ chapter.table(
 
 # %% tags=["hide-input"]
 rates = [step / 20 for step in range(13)]
-scrubbed = summarize_trials(chapter.sweep(MemoryTrial(policies, scenarios, at(*rates))), "noise")
+scrubbed = chapter.sweep(MemoryTrial(drawn(policies), scenarios, at(*rates)))
+scrubbed = summarize_trials(scrubbed, "noise")
 ALT = "Success and re-observations of each policy"
 scrubber(
     lambda rate: plot_bars(scrubbed[scrubbed.noise == rate], f"miss rate {rate:g}"),
@@ -136,7 +136,7 @@ scrubber(
 
 # %% tags=["hide-input", "remove-output"]
 def run_at(rate):
-    fresh = chapter.sweep(MemoryTrial(policies, scenarios, at(rate)))
+    fresh = chapter.sweep(MemoryTrial(drawn(policies), scenarios, at(rate)))
     return plot_bars(summarize_trials(fresh), f"miss rate {rate:g}")
 
 
@@ -152,7 +152,7 @@ any_value
 # %% tags=["hide-input"]
 LARGE = MemoryTrial(list(POLICIES), list(SCENARIOS), at(0.0, 0.1, 0.2, 0.3))
 LARGE_SEEDS = range(2000)
-PAIRS = [("verify", "verify_no_reobserve"), ("always_vote", "verify")]
+PAIRS = [("verify", "verify_no_reobserve"), ("always_vote", "verify"), ("adaptive", "verify")]
 
 
 def large_run():
@@ -190,7 +190,8 @@ for index, (rate, rows) in enumerate(ablation.groupby("noise")):
 ax.set(xticks=range(4), xticklabels=SCENARIOS, ylabel="gain in success from looking again")
 legend(figure)
 chapter.figure("recorded_ablation", figure)
-chapter.figure("recorded_headline", plot_curves(large["summary"], "noise", "miss rate"))
+headline = large["summary"][large["summary"].policy.isin(drawn(list(POLICIES)))]
+chapter.figure("recorded_headline", plot_curves(headline, "noise", "miss rate"))
 
 rate = at_03.set_index(["policy", "scenario"])
 gain = ablation.query("noise == 0.3").set_index("scenario")["mean"]
@@ -200,6 +201,12 @@ chapter.quote(
     verify_gone=rate.success["verify", "disappeared"],
     once_moved=rate.success["verify_no_reobserve", "moved"],
     vote_moved=rate.success["always_vote", "moved"],
+    our_moved=rate.success["adaptive", "moved"],
+    our_looks=rate.reobservations["adaptive"].mean(),
+    our_worst=large["summary"].query("policy == 'adaptive'").memory_correct.min(),
+    our_clean_looks=large["summary"]
+    .query("policy == 'adaptive' and noise == 0")
+    .reobservations.mean(),
     gain_moved=gain["moved"],
     gain_noisy=gain["noisy"],
     verify_looks=rate.reobservations["verify"].mean(),
@@ -242,6 +249,10 @@ chapter.table("recorded_against_printed", against_printed(at_03, PRINTED, seeds=
 #   runs, so the printed gaps between them, up to 0.14, are chance. The ablated row was an unlucky
 #   draw on `moved`, which is what inflated the printed gain.
 # - The printed drop from `moved` to `multi_change`. Only the mug is scored, and the two are level.
+#
+# **And one is ours.** `adaptive` has the right belief in at least {glue:text}`our_worst:.1%` of
+# runs, in every scenario at every miss rate. A clean sensor is its cheapest case, at
+# {glue:text}`our_clean_looks:.1f` looks. [A later chapter](adaptive.ipynb) takes it apart.
 #
 # ## Where it fails
 #

@@ -24,9 +24,9 @@ SENSORS: dict[str, Noise] = {
     "clean": Independent(0),
     "independent": Independent(0.3),
     "bursty": Bursty(0.9),
-    "blind spots": BlindSpots(0.3),
+    "blind_spots": BlindSpots(0.3),
 }
-UNMODELLED = "objects only"
+UNMODELLED = "objects_only"
 DRAWN = (*PUBLISHED, "always_vote", "adaptive")  # more lines than these cannot be told apart
 
 
