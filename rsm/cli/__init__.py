@@ -12,6 +12,7 @@ from typing import NoReturn
 
 import click
 
+from rsm.cli.output import printable
 from rsm.errors import InputError
 from rsm.extras import extra_of, missing
 
@@ -25,13 +26,13 @@ def _group() -> click.Group:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for module in pkgutil.iter_modules(__path__):
-        for command in import_module(f"{__name__}.{module.name}").COMMANDS:
+        for command in getattr(import_module(f"{__name__}.{module.name}"), "COMMANDS", ()):
             group.add_command(command)
     return click.version_option(package_name="rsm")(group)
 
 
 def _stop(message: str, status: int) -> NoReturn:
-    click.echo(f"rsm: {' '.join(message.splitlines())}", err=True)
+    click.echo(printable(f"rsm: {' '.join(message.splitlines())}"), err=True)
     sys.exit(status)
 
 

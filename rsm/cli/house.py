@@ -1,14 +1,15 @@
 """`rsm house`."""
 
-import json
 from collections import Counter
 
 import click
 
+from rsm.cli.output import json_option, say, say_json
+
 
 @click.command()
 @click.argument("file")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@json_option
 def house(file: str, as_json: bool) -> None:
     """Check a house file, and list its rooms, furniture and objects."""
     from rsm.world import read_house
@@ -19,13 +20,13 @@ def house(file: str, as_json: bool) -> None:
     for name, cell in plan.furniture.items():
         rooms[plan.rooms[cell]][name] = [item.label for item in home.items if item.place == name]
     if as_json:
-        click.echo(json.dumps({"width": plan.width, "height": plan.height, "rooms": rooms}))
+        say_json({"width": plan.width, "height": plan.height, "rooms": rooms})
         return
     areas = Counter(plan.rooms.values())
     for room, pieces in rooms.items():
-        click.echo(f"{room} ({areas[room]} cells)")
+        say(f"{room} ({areas[room]} cells)")
         for name, labels in pieces.items():
-            click.echo(f"  {name}: {', '.join(labels)}" if labels else f"  {name}")
+            say(f"  {name}: {', '.join(labels)}" if labels else f"  {name}")
 
 
 COMMANDS = [house]

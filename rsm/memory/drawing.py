@@ -1,22 +1,79 @@
 """A memory as a picture. Needs matplotlib."""
 
-from matplotlib.axes import Axes
+from collections.abc import Collection
+from datetime import timedelta, timezone
 
-from rsm.memory.graph import Memory
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from rsm.errors import InputError
+from rsm.memory.graph import Memory, numbered
+from rsm.memory.track import Stay
 
 INK, LINK, NEAR = "#222222", "#0072B2", "#CC79A7"
 FILLS = ("#E4E4E4", "#EADFCD", "#D6E9F8")  # rooms, places, objects
+MOST_ROWS = 200
 
 
-def draw_graph(ax: Axes, memory: Memory, at: float | None = None, rows: int = 0) -> None:
+def picture(memory: Memory, kind: str, labels: Collection[str] = ()) -> Figure:
+    """The "graph" or the "timeline" of some labels or of all, as tall as it needs to be."""
+    if len(labels or memory.labels()) > MOST_ROWS:
+        raise InputError(f"a picture has at most {MOST_ROWS} objects; name those to draw")
+    ax = (figure := Figure(layout="constrained")).subplots()
+    if kind == "graph":
+        draw_graph(ax, memory, labels=labels)
+    else:
+        draw_timeline(ax, memory, labels)
+    figure.set_size_inches(8, 1 + 0.32 * min(ax.get_ylim()[0], 4 * MOST_ROWS))
+    return figure
+
+
+def draw_timeline(ax: Axes, memory: Memory, labels: Collection[str] = ()) -> None:
+    """A row for each object and place, with a bar from the first to the last sighting of a stay."""
+    dated = memory.ledger.dated
+    rows: list[str] = []
+    scale = 86_400 if dated else 1  # matplotlib counts days from 1970
+    objects = (pair for x in labels or memory.labels() for pair in _numbered(x, memory.history(x)))
+    for number, (name, stays) in enumerate(objects):
+        for place in dict.fromkeys(stay.place for stay in stays):
+            for stay in (stay for stay in stays if stay.place == place):
+                ends, y = [stay.first_seen / scale, stay.last_seen / scale], len(rows) + 0.5
+                ax.plot(
+                    ends,
+                    [y, y],
+                    "|-",
+                    color=(LINK, NEAR)[number % 2],
+                    lw=6,
+                    ms=6,
+                    solid_capstyle="butt",
+                )
+            rows.append(f"{name} on {place}")
+    ax.set_yticks([y + 0.5 for y in range(len(rows))], rows, parse_math=False)
+    ax.set(ylim=(max(1, len(rows)), 0), xlabel="" if dated else "time (s)")
+    ax.grid(color="#E8E8E8")
+    if dated:
+        zone = timezone(timedelta(seconds=memory.ledger.zone or 0))
+        ax.xaxis.set_major_locator(ticks := dates.AutoDateLocator(zone))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, zone))
+
+
+def _numbered(label: str, histories: list[list[Stay]]) -> list[tuple[str, list[Stay]]]:
+    return [(numbered(label, n), stays) for n, stays in enumerate(histories, start=1)]
+
+
+def draw_graph(
+    ax: Axes, memory: Memory, at: float | None = None, rows: int = 0, labels: Collection[str] = ()
+) -> None:
     """Rooms, places and objects in three columns. A link is as thick as its confidence.
 
     Give `rows` to keep the spacing fixed while the memory grows.
     """
-    relations = memory.relations(at)
+    relations = memory.relations(at, labels)
     on = {edge.subject: edge for edge in relations if edge.kind == "on"}
-    room_of = {name: place.room for name, place in memory.places.items()}
-    places = list(dict.fromkeys([*memory.places, *(edge.object for edge in on.values())]))
+    empty = () if labels or len(memory.places) > MOST_ROWS else memory.places
+    places = list(dict.fromkeys([*empty, *(edge.object for edge in on.values())]))
+    room_of = {name: memory.places[name].room for name in places if name in memory.places}
     rooms = list(dict.fromkeys(filter(None, room_of.values())))
     places.sort(key=lambda name: rooms.index(room) if (room := room_of.get(name)) else len(rooms))
     objects = sorted(on, key=lambda name: places.index(on[name].object))

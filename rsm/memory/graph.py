@@ -1,6 +1,7 @@
 """The memory graph: objects, places and rooms, and the relations between them."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -113,15 +114,15 @@ class Memory:
             return position
         return self.where(name).position
 
-    def relations(self, at: float | None = None) -> list[Relation]:
-        """The graph's edges: on, in and near. A label's second object is "mug 2"."""
+    def relations(self, at: float | None = None, labels: Collection[str] = ()) -> list[Relation]:
+        """The edges on, in and near, for some `labels` or all. A second mug is "mug 2"."""
         edges = [Relation(name, "in", p.room, 1.0) for name, p in self.places.items() if p.room]
         located = {}
-        for label in self.labels():
+        for label in labels or self.labels():
             for number, belief in enumerate(self.instances(label, at), start=1):
                 if belief.place is None:
                     continue
-                name = label if number == 1 else f"{label} {number}"
+                name = numbered(label, number)
                 edges.append(Relation(name, "on", belief.place, belief.probability))
                 if room := self._room(belief.place):
                     shares = (p for x, p in belief.distribution.items() if self._room(x) == room)
@@ -177,6 +178,11 @@ class Memory:
         if self.time is not None and at < self.time:
             raise InputError(f"cannot ask about time {at}, before the last frame at {self.time}")
         return at
+
+
+def numbered(label: str, number: int) -> str:
+    """The name of a label's first, second, ... object."""
+    return label if number == 1 else f"{label} {number}"
 
 
 def _near(located: dict[str, tuple[Position, float]]) -> list[Relation]:

@@ -83,7 +83,8 @@ def tune_baselines(scorer: Callable[[], Callable[[Policy], float]], jobs: int) -
 
     def one(index: int) -> Iterator[dict[str, Any]]:
         name, knobs = list(KNOBS.items())[index]
-        score, default = cache(scorer()), POLICIES[name]
+        score: Callable[[Any], float] = cache(scorer())
+        default = POLICIES[name]
         best = tune(default, knobs, score, rounds=2)
         changed = {k: v for k in knobs if (v := getattr(best, k)) != getattr(default, k)}
         scores = {"before": score(default), "after": score(best)}
