@@ -10,7 +10,7 @@ execute:
 parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 
-bibtex_bibfiles: [book/bib/memory.bib, book/bib/seeing.bib, book/bib/outcomes.bib]
+bibtex_bibfiles: [book/references.bib]
 
 html:
   use_multitoc_numbering: false

@@ -10,11 +10,26 @@ parts:
       - file: notebooks/walkthrough
       - file: notebooks/main
       - file: notebooks/correlated
+      - file: notebooks/adaptive
+      - file: notebooks/houses
+      - file: notebooks/lifelong
+  - caption: II. Outside data
+    chapters:
+      - file: notebooks/detector_bursts
+      - file: notebooks/routines
+      - file: notebooks/scaling
   - caption: Closing
     chapters:
+      - file: book/related
       - file: book/limitations
+      - file: book/credits
       - file: book/references
   - caption: Manual
     chapters:
       - file: book/manual/reproducing
       - file: book/manual/policies
+      - file: book/manual/houses
+      - file: book/manual/logs
+      - file: book/manual/formats
+      - file: book/manual/environment
+      - file: book/manual/api

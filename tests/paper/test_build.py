@@ -1,0 +1,103 @@
+"""The build, on a book of one small notebook."""
+
+import subprocess
+import sys
+
+import pytest
+
+from rsm.paper import build, records
+from rsm.paper.notebooks import is_stale
+
+NOTEBOOK = """# %% [markdown]
+# # Tiny
+
+# %% tags=["parameters"]
+out_dir = None
+
+# %%
+import pandas as pd
+
+from rsm.paper import Chapter
+
+chapter = Chapter("tiny", globals())
+table = pd.DataFrame({"answer": [41]})
+chapter.save(table, table)
+chapter.table("slow", chapter.record("slow", lambda: {"t": table}, ["method 1"], "a step")["t"])
+"""
+
+
+@pytest.fixture
+def book(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "notebooks" / "tiny.py").write_text(NOTEBOOK)
+    (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: notebooks/tiny\n")
+    (tmp_path / "_config.yml").write_text("sphinx: {extra_extensions: [rsm.paper.sphinx]}\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(records.MODE, "")
+    monkeypatch.setattr(build, "_build_site", lambda root: root)
+    return tmp_path
+
+
+def edit(book, old, new):
+    script = book / "notebooks" / "tiny.py"
+    script.write_text(script.read_text().replace(old, new))
+
+
+def kept(book):
+    files = [book / "notebooks" / "tiny.ipynb", *(book / "book").rglob("*.*")]
+    return {file: file.read_bytes() for file in files}
+
+
+def test_only_changes_rerun_and_failures_leave_the_results_whole(book, rsm_cli):
+    assert rsm_cli("book", "--refresh").status == 0
+    before = kept(book)
+    assert "unchanged" in rsm_cli("book").err
+
+    edit(book, "[41]", "[42]")
+    for failure, cause in [
+        ("1 / 0", "ZeroDivisionError"),
+        ("import os; os._exit(1)", "kernel died"),
+    ]:
+        edit(book, "chapter.table(", f"{failure}\nchapter.table(")
+        done = rsm_cli("book")
+        assert done.status == 1 and "notebook tiny failed" in done.err and cause in done.err
+        assert kept(book) == before
+        edit(book, f"{failure}\n", "")
+
+
+def test_a_changed_method_makes_its_record_stale_and_nbval_notices(book, rsm_cli):
+    def nbval():
+        command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "notebooks"]
+        return subprocess.run(command, capture_output=True).returncode
+
+    rsm_cli("book", "--refresh")
+    record = book / "book" / "results" / "tiny" / "recorded" / "slow_t.csv"
+    assert nbval() == 0
+    record.write_text("answer\n40\n")
+    assert nbval() == 1
+
+    edit(book, "method 1", "method 2")
+    assert rsm_cli("book").status == 0 and is_stale(book, "tiny")
+    assert rsm_cli("book", "--refresh").status == 0 and not is_stale(book, "tiny")
+    assert record.read_text() == "answer\n41\n"
+
+
+def test_an_unknown_notebook_is_named(book, rsm_cli):
+    done = rsm_cli("book", "--only", "tyny")
+    assert done.status == 2 and "Did you mean 'tiny'" in done.err
+
+
+@pytest.mark.parametrize("name", ["_config.yml", "notebooks/main.py", "book", "_build/x"])
+def test_a_folder_with_someone_elses_files_is_left_alone(tmp_path, monkeypatch, rsm_cli, name):
+    (own := tmp_path / name).parent.mkdir(exist_ok=True)
+    own.write_text("mine")
+    monkeypatch.chdir(tmp_path)
+    done = rsm_cli("book")
+    assert done.status == 2 and "would overwrite" in done.err
+    assert [(p, p.read_text()) for p in tmp_path.rglob("*") if p.is_file()] == [(own, "mine")]
+
+
+def test_a_missing_extra_gives_the_line_that_installs_it(rsm_cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "papermill", None)
+    done = rsm_cli("book")
+    assert done.status == 2 and "pip install" in done.err and "[book]" in done.err

@@ -1,0 +1,46 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsm import InputError
+from rsm.paper.parameters import check, number, policy_list, several
+from rsm.verification import POLICIES
+
+PARSERS = {"noise": several(number(0, 1)), "policies": policy_list}
+
+
+def run_with(**given):
+    cells = ["seeds = 5\njobs = 1", "# Parameters\n" + "".join(f"{name} = 0\n" for name in given)]
+    return check(
+        {"In": cells, "seeds": 5, "jobs": 1, "noise": 0, "policies": "all"} | given, PARSERS
+    )
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, unique=True))
+def test_a_list_may_be_typed_in_any_way(rates):
+    for typed in (rates, str(rates), ",".join(map(str, rates)), " ".join(map(str, rates))):
+        assert run_with(noise=typed)["noise"] == rates
+
+
+def test_one_value_and_all():
+    values = run_with(noise=0.3, policies="all,json:loads")
+    assert (values["noise"], values["policies"]) == ([0.3], [*POLICIES, "json:loads"])
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"seed": 3}, "unknown parameter 'seed'. Did you mean 'seeds'"),
+        ({"seeds": "ten"}, "parameter seeds: 'ten' is not a whole number"),
+        ({"seeds": True}, "parameter seeds"),
+        ({"seeds": 10**9}, "to 1,000,000"),
+        ({"jobs": 0}, "parameter jobs"),
+        ({"noise": "0.1,1.5"}, "parameter noise: '1.5' is not a number from 0 to 1"),
+        ({"noise": "nan"}, "parameter noise"),
+        ({"noise": "[]"}, "empty"),
+        ({"policies": "verify,vote"}, "unknown policy 'vote'.*Valid choices: trust_memory"),
+    ],
+)
+def test_a_bad_parameter_is_named_with_the_valid_choices(given, message):
+    with pytest.raises(InputError, match=message):
+        run_with(**given)
