@@ -1,1 +1,5 @@
 """From a command in words to the thing that it means."""
+
+from rsm.language.parser import Command, parse
+
+__all__ = ["Command", "parse"]

@@ -1,0 +1,253 @@
+"""Commands in English, parsed by rules on spaCy's tokenizer and matcher. No model is needed.
+
+The text is cut into noun phrases, each with the preposition and the verb before it. One phrase
+names the object, and the others may say where it is or what it looks like.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple
+
+from rsm.errors import InputError
+from rsm.language import words
+
+EXAMPLE = 'try "go to the red mug"'
+LONGEST = 2000  # characters
+NOUNS = ("object", "place", "room")
+CONTENT = (*NOUNS, "color", "pattern", "unknown")
+PLURALS = {"shelves": "shelf", "knives": "knife", "scarves": "scarf", "mice": "mouse"}
+PLURALS |= {"bookshelves": "bookshelf", "cookies": "cookie", "loaves": "loaf"}
+# A noun's claim to be the object: on its own, and after "on", "in" or "next to".
+RANKS = {"object": (6, 4), "unknown": (5, 2), "place": (3, 2), "room": (2, 1)}
+PARTICIPLE = re.compile(r"...(ed|ly)$")
+
+
+@dataclass(frozen=True)
+class Command:
+    """What was asked. `action` is "go", "find" or "fetch"; the rest are the speaker's words, in
+    lower case and in the singular."""
+
+    action: str | None = None
+    object_type: str | None = None
+    color: str | None = None
+    place: str | None = None
+    room: str | None = None
+    pattern: str | None = None
+
+    def in_house_words(self) -> "Command":
+        """The command with synonyms replaced: a crimson cup on the couch is a red mug on the sofa."""
+        known = words.OBJECTS | words.PLACES | words.ROOMS | words.COLORS | words.PATTERNS
+        return Command(*(known.get(word, word) for word in vars(self).values()))
+
+    @property
+    def description(self) -> str:
+        """Such as "striped red mug on the table in the kitchen"."""
+        looks = filter(None, (self.pattern, self.color, self.object_type or "furniture"))
+        where = (f"{p} the {x}" for p, x in (("on", self.place), ("in", self.room)) if x)
+        return " ".join([*looks, *where])
+
+
+class Word(NamedTuple):
+    role: str
+    text: str
+
+
+@dataclass
+class Phrase:
+    """A noun phrase, and what led up to it in its clause."""
+
+    words: list[Word] = field(default_factory=list)
+    action: str | None = None
+    link: str | None = None  # the preposition
+    determined: bool = False
+    negated: bool = False
+    speaker: bool = False
+
+    def first(self, role: str) -> str | None:
+        return next((word.text for word in self.words if word.role == role), None)
+
+    @property
+    def excluded(self) -> bool:
+        about_speaker = self.speaker and self.locates and not self.first("object")
+        return self.negated or about_speaker
+
+    @property
+    def locates(self) -> bool:
+        return self.link in words.LOCATIVES
+
+    @property
+    def head(self) -> Word | None:
+        """The noun: the last of "kitchen table lamp", and never the last of "mug pronto"."""
+        nouns = [word for word in self.words if word.role in (*NOUNS, "unknown")]
+        if self.words[-1].text == "orange" and self.determined and not self.first("object"):
+            return Word("object", "orange")
+        objects = [word for word in nouns if word.role == "object"]
+        if objects and nouns[-1].role == "unknown":
+            return objects[-1]
+        return nouns[-1] if nouns else None
+
+
+def parse(text: str) -> Command:
+    """The command in a text. Raises `InputError`, with an example, if it names nothing to go to."""
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"the command is empty; {EXAMPLE}")
+    if len(text) > LONGEST:
+        raise InputError(f"a command has at most {LONGEST:,} characters; {EXAMPLE}")
+    tagged = list(_tag(text))
+    phrases = list(_phrases(tagged))
+    wanted = [phrase for phrase in phrases if not phrase.excluded]
+    target = max(wanted, key=_claim, default=None)
+    if target is None or not _claim(target)[0]:
+        # "Not the blue mug, the red one" takes its noun from what it turns down.
+        target = next((p for p in wanted if p.first("color") or p.first("pattern")), None)
+        refused = [p.head for p in phrases if p.excluded and p.head and p.head.role == "object"]
+        if target and refused:
+            target.words.append(refused[0])
+    head = target.head if target else None
+    actions = [words.ACTIONS[word.text] for word in tagged if word.role == "action"]
+    wish = "find" if any(word.text in words.WISHES for word in tagged) else None
+    action = (target.action if target else None) or (actions[-1] if actions else wish)
+    if target and head:
+        command = _describe(target, head, [p for p in wanted if p is not target])
+        bare = command == Command(object_type=command.object_type)
+        if action or head.role != "unknown" or not bare or tagged[0].role == "determiner":
+            return replace(command, action=action)
+    raise InputError(f"found nothing to go to in {text.strip()[:60]!r}; {EXAMPLE}")
+
+
+def _claim(phrase: Phrase) -> tuple[int, bool, bool]:
+    """How strongly a phrase claims to name the object. The first of equals wins."""
+    if (head := phrase.head) is None:
+        return 0, False, False
+    colored = phrase.first("color") is not None
+    rank = RANKS[head.role][phrase.locates]
+    if head.role == "unknown" and not colored:
+        if not phrase.determined:
+            asked = phrase.link in ("to", "for") or phrase.action in ("find", "fetch")
+            rank = RANKS["place"][0] if asked and not phrase.locates else 0
+        elif not phrase.action:
+            rank = RANKS["place"][1]
+    return rank, phrase.action is not None, colored and not phrase.action
+
+
+def _describe(target: Phrase, head: Word, others: list[Phrase]) -> Command:
+    if head.role == "room":
+        return Command(room=head.text)
+    own = Phrase([word for word in target.words if word.text != head.text])
+    # "The mug that is red" and "the mug with stripes" describe it in a phrase with no noun.
+    looks = [own, *(p for p in others if p.head is None or p.head.text == head.text)]
+    # In "bring the mug to the sofa", the sofa is not where the mug is.
+    around = [p for p in others if not (p.link == "to" and p.action == "fetch")]
+    spots = [p for p in around if p.head and p.head.role == "place"]
+    spots += [
+        p
+        for p in around
+        if p.link in ("on", "top of", "atop") and p.determined and p.head and p.head.role != "room"
+    ]
+    place = spots[0].head if spots else None
+    return Command(
+        object_type=_singular(head.text),
+        color=next(filter(None, (p.first("color") for p in looks)), None),
+        pattern=next(filter(None, (p.first("pattern") for p in looks)), None),
+        place=_singular(place.text) if place else None,
+        room=next(filter(None, (p.first("room") for p in (own, *around))), None),
+    )
+
+
+def _phrases(tagged: list[Word]) -> Iterator[Phrase]:
+    phrase = Phrase()
+    for role, text in [*tagged, Word("stop", ".")]:
+        has_noun = any(word.role in (*NOUNS, "unknown") for word in phrase.words)
+        follows_noun = any(word.role in NOUNS for word in phrase.words)
+        if role == "unknown" and has_noun and PARTICIPLE.search(text):
+            role = "function"  # "the stapler placed on"
+        if text == "can" and not follows_noun and (phrase.words or phrase.determined):
+            role = "unknown"
+        if role in CONTENT:
+            phrase.words.append(Word(role, text))
+            continue
+        if text in ("one", "ones") and phrase.words:
+            phrase.determined = False  # "the orange one" is no fruit
+        if phrase.words:
+            yield phrase
+            phrase = Phrase(action=phrase.action, negated=phrase.negated, speaker=phrase.speaker)
+        if role == "stop":
+            phrase = Phrase()
+        elif role == "action":
+            # "Don't go to the mug" turns it down, and "I don't see the mug" asks for it.
+            refused = phrase.negated and words.ACTIONS[text] != "find"
+            phrase = Phrase(action=words.ACTIONS[text], negated=refused)
+        elif role == "negation":
+            phrase.negated = True
+        elif role == "speaker":
+            phrase.speaker = True
+        elif role == "locative" or text in ("to", "for"):
+            phrase.link = text
+        phrase.determined = role == "determiner" or (phrase.determined and text not in ("is", "'s"))
+
+
+def _singular(noun: str) -> str:
+    if noun in words.OBJECTS or noun in PLURALS:
+        return PLURALS.get(noun, noun)
+    for plural, ending in ((r"(ss|x|ch|sh|[at]to)es$", r"\1"), (r"(..[^aeiou])ies$", r"\1y")):
+        if re.search(plural, noun):
+            return re.sub(plural, ending, noun)
+    return re.sub(r"(.[^siu])s$", r"\1", noun)
+
+
+def _tag(text: str) -> Iterator[Word]:
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    plain = re.sub(r"[,.;:!?()–—]|\s-+\s|--+|\n", " , ", plain)
+    return _tagger()(" ".join(re.sub(r"[^\w,']|_|(?<!\w)'|'(?!\w)", " ", plain).split()))
+
+
+@cache
+def _tagger() -> Callable[[str], Iterator[Word]]:
+    import spacy
+    from spacy.matcher import PhraseMatcher
+    from spacy.util import filter_spans
+
+    nlp = spacy.blank("en")
+    roles = {  # a later role overrides an earlier one
+        "function": words.FILLERS + words.WISHES,
+        "stop": [",", "but", "and", "then", "so", "because"],
+        "speaker": words.SPEAKER,
+        "negation": words.NEGATIONS,
+        "determiner": words.DETERMINERS,
+        "locative": words.LOCATIVES,
+        "action": words.ACTIONS,
+        "pattern": words.PATTERNS,
+        "color": words.COLORS,
+        "room": words.ROOMS,
+        "place": words.PLACES,
+        "object": words.OBJECTS,
+    }
+    role_of = {entry: role for role, entries in roles.items() for entry in entries}
+    matcher = PhraseMatcher(nlp.vocab)
+    for entry, role in role_of.items():
+        forms = [entry, f"{entry}s"] if role in NOUNS and " " in entry else [entry]
+        if len(nlp(entry)) > 1:
+            matcher.add(entry, [nlp(form) for form in forms])
+
+    def tag(text: str) -> Iterator[Word]:
+        doc = nlp(text)
+        spans = {span.start: span for span in filter_spans(matcher(doc, as_spans=True))}
+        end = 0
+        for token in doc:
+            if span := spans.get(token.i):
+                end = span.end
+                yield Word(role_of[span.label_], span.label_)
+            elif token.i < end:
+                continue
+            elif token.text in role_of:
+                yield Word(role_of[token.text], token.text)
+            elif role_of.get(noun := _singular(token.text)) in NOUNS:
+                yield Word(role_of[noun], noun)
+            else:
+                content = token.is_alpha and len(token) > 1 and not token.is_stop
+                yield Word("unknown" if content else "function", token.text)
+
+    return tag

@@ -1,0 +1,135 @@
+from dataclasses import astuple
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsm import InputError
+from rsm.language import Command, parse, words
+
+# text: action, object, colour, place, room, pattern
+CASES = """
+go to the red mug: go, mug, red
+GO TO THE RED MUG!!!: go, mug, red
+Could you please take me to my blue cup?: go, cup, blue
+Would you mind heading over to the apples: go, apple
+Do me a favour and grab the yellow bottle, thanks: fetch, bottle, yellow
+I wonder where my keys are: find, key
+Where's the remote control?: find, remote control
+Where did I leave the stapler: find, stapler
+I can't find my phone: find, phone
+I don't know where the green book is: find, book, green
+I don't suppose you could fetch the mug: fetch, mug
+Why don't you go to the bowl: go, bowl
+Won't you bring the bowl: fetch, bowl
+If it isn't too much trouble, get the ball: fetch, ball
+If you don't mind go to the ball: go, ball
+I'd like the purple bowl: find, bowl, purple
+I'm looking for a screwdriver: find, screwdriver
+I'm after the red mug: find, mug, red
+I'm interested in the red mug: -, mug, red
+I can't reach the mug: go, mug
+get the mug and bring it to me in the study: fetch, mug
+I need my glasses: find, glasses
+I want some coffee, so find my mug: find, mug
+I finished my book. Now bring the mug: fetch, mug
+red mug: -, mug, red
+the stapler, please: -, stapler
+the mug on the fridge: -, mug, -, fridge
+find the mug sitting on top of the coffee table: find, mug, -, coffee table
+find the stapler lying on the piano: find, stapler, -, piano
+go to the mug on the kitchen counter: go, mug, -, counter, kitchen
+go to the mug on the red table: go, mug, -, table
+go to the mug on the left: go, mug
+In the living room, on the couch, there's a book; go to it: go, book, -, couch, living room
+Go to the kitchen and find the apple: find, apple, -, -, kitchen
+go to the table and get the wrench: fetch, wrench, -, table
+I left my wallet on the desk in the study, can you get it?: fetch, wallet, -, desk, study
+I'm in the bedroom, bring me the mug: fetch, mug
+bring the mug from the shelves to the sofa: fetch, mug, -, shelf
+bring the mug to the kitchen: fetch, mug
+go to the mug next to the red apple: go, mug
+stand next to the apple: go, apple
+take a look at the vase: find, vase
+have a look at the trophy: find, trophy
+stand by the trophy: go, trophy
+go to the coffee mug: go, mug
+find the TV remote: find, remote
+find the kitchen whisk: find, whisk, -, -, kitchen
+get the bottle of water: fetch, bottle
+get a pair of scissors: fetch, scissors
+get one of the boxes: fetch, box
+get the red can: fetch, can, red
+find the orange: find, orange
+find the orange ball: find, ball, orange
+find the ball, the orange one: find, ball, orange
+find the ball that is orange: find, ball, orange
+find the mug that's blue: find, mug, blue
+find the big, dark-blue mug: find, mug, blue
+find the red-coloured mug: find, mug, red
+find the shiny red earring: find, earring, red
+find the small painting: find, painting
+find the red mug with stripes: find, mug, red, -, -, stripes
+go to the spotted green bowl: go, bowl, green, -, -, spotted
+go to the red mug, not the blue one: go, mug, red
+not the blue mug, the red one: -, mug, red
+don't go to the blue mug, go to the red one: go, mug, red
+forget the apple and find the book: find, book
+go to the fridge: go, fridge
+go to the fridge, buddy: go, fridge
+go to the fridge pronto dude: go, fridge
+go to the table in the dining room: go, table, -, -, dining room
+go to the living-room: go, -, -, -, living room
+Hey robot, make your way to the batteries when you get a chance: go, battery
+“find  the\u00a0Red mug” 🙂: find, mug, red
+"""
+
+
+@pytest.mark.parametrize("line", CASES.strip().splitlines())
+def test_phrasings(line):
+    text, _, fields = line.rpartition(": ")
+    assert parse(text) == Command(*(None if f == "-" else f for f in fields.split(", ")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", " \n", "asdf qwer", "go", "go to the", "please", "???", "42", "what is the weather", None],
+)
+def test_nonsense_gets_an_example(text):
+    with pytest.raises(InputError, match="go to the red mug"):
+        parse(text)
+
+
+def test_a_refusal_is_not_a_command():
+    with pytest.raises(InputError):
+        parse("do not go to the red mug")
+
+
+def test_an_essay_is_refused():
+    with pytest.raises(InputError, match="at most"):
+        parse("go to the mug " * 1000)
+
+
+def test_synonyms_become_the_words_of_the_house():
+    command = parse("the stripy crimson cups on the couch in the lounge").in_house_words()
+    assert command.description == "striped red mug on the sofa in the living room"
+
+
+@given(
+    *(st.sampled_from(list(x)) for x in (words.OBJECTS, words.COLORS, words.PLACES, words.ROOMS)),
+    st.sampled_from([str.upper, str.lower, str.title]),
+)
+def test_every_word_in_any_case(thing, color, place, room, case):
+    text = case(f"go to the {color} {thing} on the {place} in the {room}")
+    assert parse(text) == Command("go", thing, color, place, room)
+
+
+@given(st.text() | st.lists(st.sampled_from(CASES.split())).map(" ".join))
+def test_any_text_gives_a_command_or_one_line(text):
+    try:
+        command = parse(text)
+    except InputError as error:
+        assert "\n" not in str(error)
+    else:
+        assert command.object_type or command.room
+        assert all(word is None or word == word.casefold() for word in astuple(command))
