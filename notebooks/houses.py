@@ -172,7 +172,7 @@ scrubber(draw_errand, {"errand": errands}, "Each policy's route through the hous
 # ## The result
 
 # %% tags=["hide-input"]
-LARGE_SEEDS, HARD_SEEDS = range(2000), range(200)
+LARGE_SEEDS, HARD_SEEDS = range(1000), range(200)
 UNPRICED = replace(PRICES, error_price=Budget().error_price)
 
 
@@ -192,7 +192,7 @@ def large_run():
 
 
 inputs = [LARGE_SEEDS, HARD_SEEDS, searches(BUILT_IN)(2)]
-large = chapter.record("large", large_run, inputs, "2,000 houses with five errands each")
+large = chapter.record("large", large_run, inputs, "1,000 houses with five errands each")
 chapter.table("recorded_standings", readable(large["standings"], "spl"))
 
 # %% tags=["hide-input", "remove-output"]

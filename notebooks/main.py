@@ -256,6 +256,10 @@ chapter.table("recorded_against_printed", against_printed(at_03, PRINTED, seeds=
 #
 # ## Where it fails
 #
+# The rule that `adaptive` never answers on one frame after an absence was added after a first run on
+# these seeds, which gave 0.979 on `moved`. Its chief error, on the tuning seeds too, was to accept
+# one wrong reading that happened to agree with memory.
+#
 # `verify` acts only on a conflict, and an absence is a conflict only if the table itself was
 # detected. So it cannot do better on `disappeared` than one minus the miss rate; it gets
 # {glue:text}`verify_gone:.2f`, for {glue:text}`verify_looks:.1f` looks an episode on average.

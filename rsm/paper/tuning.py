@@ -18,7 +18,11 @@ Knobs = Mapping[str, Sequence[Any]]
 
 FIRST_TUNING_SEED = 100_000
 
-_VOTE: Knobs = {"looks": (1, 2, 3, 4, 5, 7, 10), "gone_below": (0, 0.7, 1.0, 2.0)}
+_VOTE: Knobs = {
+    "looks": (1, 2, 3, 4, 5, 7, 10),
+    "gone_below": (0, 0.7, 1.0, 2.0),
+    "first_votes": (False, True),
+}
 _PAUSE: Knobs = {"pause": (0, 4, 9, 19, 29, 39)}
 _SURE: Knobs = {"sure": (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.997, 0.999), **_PAUSE}
 _LOOKS: Knobs = {"looks": (1, 2, 4, 8, 20)}

@@ -12,6 +12,7 @@ from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task
 
 WORTHLESS = 1e-4  # bits
 LOOKS_TO_LEARN = 1.5  # an error that is expected to cost fewer looks is not worth looking into
+ABSENCE = 3600  # seconds away, after which the sensor may no longer be what was learned
 MOST_TRIPS = 3  # other places that are considered for the next look
 
 
@@ -38,6 +39,9 @@ class Adaptive:
             raise TypeError("the adaptive policy needs a memory with the Bayesian rule")
         target, start = task.target, task.frame.time
         sure = min(self.sure, 1 - LOOKS_TO_LEARN / task.budget.error_price)
+        # One frame cannot show that the sensor is still sound, which matters if errors are dear.
+        returned = start - (memory.time or 0.0) > ABSENCE
+        least_looks = int(returned and sure == self.sure and task.budget.looks > 0)
         before = memory.where(target).place
         checked: dict[str, None] = {}
         frame: Frame | None = task.frame
@@ -54,13 +58,13 @@ class Adaptive:
             belief = outlook.among(answers)
             place, probability = likeliest(belief)
             verdict = f"{place or 'none of these places'} at {probability:.3f}"
-            if is_settled(belief, sure):
+            if (settled := is_settled(belief, sure)) and looks >= least_looks:
                 yield Note(target, Decision.KEEP if place == before else Decision.ACCEPT, verdict)
                 return Answer(place, probability)
             seconds_left = task.budget.seconds - (frame.time - start)
             options = self._options(outlook, belief, answers, frame, task, seconds_left)
             worth, look = max(options, key=lambda option: option[0], default=(0.0, Look()))
-            if worth < WORTHLESS or (looks := looks + 1) > task.budget.looks:
+            if (worth < WORTHLESS and not settled) or (looks := looks + 1) > task.budget.looks:
                 break
             yield Note(target, Decision.REOBSERVE, f"{verdict}; {_describe(look, frame)}")
             frame = yield look

@@ -83,7 +83,7 @@ class Verify(_OnHeuristic):
 
 @dataclass(frozen=True)
 class AlwaysVote(_OnHeuristic):
-    """Take `looks` more frames, conflict or not, `pause` seconds apart.
+    """Take `looks` more frames, conflict or not, `pause` seconds apart. The first votes too.
 
     Each object goes to the place with most votes, or is gone if its place was in view and no
     place has more than `gone_below`. The frames are paid for, so every object in them is judged.
@@ -92,11 +92,13 @@ class AlwaysVote(_OnHeuristic):
     looks: int = 5
     pause: float = 0
     gone_below: float = 0
+    first_votes: bool = True
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
         links = links_of(memory)
         yield Note(task.target, Decision.REOBSERVE, "always")
-        frames = (yield from _look(self.looks, self.pause)) or [task.frame]
+        frames = yield from _look(self.looks, self.pause)
+        frames = [task.frame, *frames] if self.first_votes or not frames else frames
         now, in_view = frames[-1].time, task.frame.places
         labels = [label for place in in_view for label in links.labels_on(place)]
         labels += [
