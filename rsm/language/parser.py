@@ -27,8 +27,8 @@ PARTICIPLE = re.compile(r"...(ed|ly)$")
 
 @dataclass(frozen=True)
 class Command:
-    """What was asked. `action` is "go", "find" or "fetch"; the rest are the speaker's words, in
-    lower case and in the singular."""
+    """What was asked. `action` is "go", "find" or "fetch"; `object_type` is the noun as typed, in lower
+    case. The rest have their usual names: crimson is red, and a couch is a sofa."""
 
     action: str | None = None
     object_type: str | None = None
@@ -37,15 +37,20 @@ class Command:
     room: str | None = None
     pattern: str | None = None
 
-    def in_house_words(self) -> "Command":
-        """The command with synonyms replaced: a crimson cup on the couch is a red mug on the sofa."""
-        known = words.OBJECTS | words.PLACES | words.ROOMS | words.COLORS | words.PATTERNS
-        return Command(*(known.get(word, word) for word in vars(self).values()))
+    @property
+    def kind(self) -> str | None:
+        """The usual name of the object, in the singular: for "cups" it is "mug"."""
+        noun = self.object_type and _singular(self.object_type)
+        return noun and (words.OBJECTS | words.PLACES).get(noun, noun)
+
+    def allows(self, color: str, pattern: str) -> bool:
+        """Whether an object that looks like this could be meant."""
+        return self.color in (None, color) and self.pattern in (None, pattern)
 
     @property
     def description(self) -> str:
         """Such as "striped red mug on the table in the kitchen"."""
-        looks = filter(None, (self.pattern, self.color, self.object_type or "furniture"))
+        looks = filter(None, (self.pattern, self.color, self.kind or "place"))
         where = (f"{p} the {x}" for p, x in (("on", self.place), ("in", self.room)) if x)
         return " ".join([*looks, *where])
 
@@ -53,6 +58,7 @@ class Command:
 class Word(NamedTuple):
     role: str
     text: str
+    typed: str = ""  # where that differs, as a plural does
 
 
 @dataclass
@@ -108,7 +114,7 @@ def parse(text: str) -> Command:
             target.words.append(refused[0])
     head = target.head if target else None
     actions = [words.ACTIONS[word.text] for word in tagged if word.role == "action"]
-    wish = "find" if any(word.text in words.WISHES for word in tagged) else None
+    wish = "fetch" if any(word.text in words.WISHES for word in tagged) else None
     action = (target.action if target else None) or (actions[-1] if actions else wish)
     if target and head:
         command = _describe(target, head, [p for p in wanted if p is not target])
@@ -135,7 +141,7 @@ def _claim(phrase: Phrase) -> tuple[int, bool, bool]:
 
 def _describe(target: Phrase, head: Word, others: list[Phrase]) -> Command:
     if head.role == "room":
-        return Command(room=head.text)
+        return Command(room=words.ROOMS[head.text])
     own = Phrase([word for word in target.words if word.text != head.text])
     # "The mug that is red" and "the mug with stripes" describe it in a phrase with no noun.
     looks = [own, *(p for p in others if p.head is None or p.head.text == head.text)]
@@ -148,18 +154,22 @@ def _describe(target: Phrase, head: Word, others: list[Phrase]) -> Command:
         if p.link in ("on", "top of", "atop") and p.determined and p.head and p.head.role != "room"
     ]
     place = spots[0].head if spots else None
+
+    def first(role: str, names: dict[str, str], phrases: list[Phrase]) -> str | None:
+        return next((names[word] for p in phrases if (word := p.first(role))), None)
+
     return Command(
-        object_type=_singular(head.text),
-        color=next(filter(None, (p.first("color") for p in looks)), None),
-        pattern=next(filter(None, (p.first("pattern") for p in looks)), None),
-        place=_singular(place.text) if place else None,
-        room=next(filter(None, (p.first("room") for p in (own, *around))), None),
+        object_type=head.typed or head.text,
+        color=first("color", words.COLORS, looks),
+        pattern=first("pattern", words.PATTERNS, looks),
+        place=words.PLACES.get(place.text, _singular(place.text)) if place else None,
+        room=first("room", words.ROOMS, [own, *around]),
     )
 
 
 def _phrases(tagged: list[Word]) -> Iterator[Phrase]:
     phrase = Phrase()
-    for role, text in [*tagged, Word("stop", ".")]:
+    for role, text, typed in [*tagged, Word("stop", ".")]:
         has_noun = any(word.role in (*NOUNS, "unknown") for word in phrase.words)
         follows_noun = any(word.role in NOUNS for word in phrase.words)
         if role == "unknown" and has_noun and PARTICIPLE.search(text):
@@ -167,7 +177,7 @@ def _phrases(tagged: list[Word]) -> Iterator[Phrase]:
         if text == "can" and not follows_noun and (phrase.words or phrase.determined):
             role = "unknown"
         if role in CONTENT:
-            phrase.words.append(Word(role, text))
+            phrase.words.append(Word(role, text, typed))
             continue
         if text in ("one", "ones") and phrase.words:
             phrase.determined = False  # "the orange one" is no fruit
@@ -239,13 +249,13 @@ def _tagger() -> Callable[[str], Iterator[Word]]:
         for token in doc:
             if span := spans.get(token.i):
                 end = span.end
-                yield Word(role_of[span.label_], span.label_)
+                yield Word(role_of[span.label_], span.label_, span.text)
             elif token.i < end:
                 continue
             elif token.text in role_of:
                 yield Word(role_of[token.text], token.text)
             elif role_of.get(noun := _singular(token.text)) in NOUNS:
-                yield Word(role_of[noun], noun)
+                yield Word(role_of[noun], noun, token.text)
             else:
                 content = token.is_alpha and len(token) > 1 and not token.is_stop
                 yield Word("unknown" if content else "function", token.text)

@@ -52,11 +52,11 @@ ACTIONS = _synonyms("""
     get-near get-close get-closer getting-to take-me take-us bring-me-to get-me-to lead guide your-way
     | find finding locate locating look looking search searching seek spot show showing check
     checking where whereabouts seen see track hunt point identify lost misplaced is-there
-    are-there there-is a-look a-peek missing
+    are-there there-is a-look a-peek missing happened-to become-of
     | fetch fetching bring bringing get getting grab grabbing take pick picking retrieve collect
     hand pass give carry
 """)
-WISHES = _list("want need like love fancy could-use could-do-with have after")  # weaker than those
+WISHES = _list("want need like love fancy use could-do-with have after")  # weaker than those
 LOCATIVES = _list("""
     on in inside at by near beside behind under underneath beneath below above atop upon from off
     next-to close-to top-of front-of left-of right-of out-of within opposite against with

@@ -1,7 +1,7 @@
 """The memory experiments that several chapters share: their runs, tables and figures."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -73,9 +73,12 @@ class MemoryTrial:
                     row = {"policy": name, "scenario": story, **columns, "seed": seed}
                     yield row | {field: getattr(outcome, field) for field in OUTCOME}
 
-    def probe(self) -> list[dict[str, Any]]:
-        """A few fixed runs, whose change voids a record of this trial."""
-        return [row for seed in (0, 1) for row in self(seed)]
+    def probe(self) -> list[Any]:
+        """The settings and a few fixed runs, whose change voids a record of this trial."""
+        named = self.policies
+        policies = named.values() if isinstance(named, Mapping) else map(load_policy, named)
+        settings = [asdict(p) if is_dataclass(p) else None for p in policies]  # type: ignore[arg-type]
+        return [settings, [row for seed in (0, 1) for row in self(seed)]]
 
 
 def summarize_trials(runs: pd.DataFrame, *conditions: str) -> pd.DataFrame:

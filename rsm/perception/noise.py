@@ -70,9 +70,9 @@ def _block(seed: int, entity: int, block: int) -> NDArray[np.float64]:
     return np.hstack([rng.random((BLOCK, 7)), rng.standard_normal((BLOCK, 3))])
 
 
-def _reading(now: Draws, wrong: Draws) -> Reading:
+def _reading(now: Draws, wrong: Draws, wrong_rate: float = WRONG_PLACE) -> Reading:
     score = 0.30 + 0.30 * now.score if now.weak < 0.2 else 0.75 + 0.20 * now.score
-    which = wrong.which if wrong.wrong < WRONG_PLACE else None
+    which = wrong.which if wrong.wrong < wrong_rate else None
     return Reading(score, which, (JITTER * now.dx, JITTER * now.dy))
 
 
@@ -88,12 +88,13 @@ class Independent(_Rates):
     """The published independent noise. A miss rate of 0 turns all noise off."""
 
     miss_rate: float = 0.0
+    wrong_rate: float = WRONG_PLACE
 
     def read(self, glance: Glance) -> Reading | None:
         if self.miss_rate == 0:
             return Reading(CLEAN_SCORE)
         now = draws(glance.seed, glance.entity, glance.second)
-        return None if now.miss < self.miss_rate else _reading(now, now)
+        return None if now.miss < self.miss_rate else _reading(now, now, self.wrong_rate)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ CASES = """
 go to the red mug: go, mug, red
 GO TO THE RED MUG!!!: go, mug, red
 Could you please take me to my blue cup?: go, cup, blue
-Would you mind heading over to the apples: go, apple
+Would you mind heading over to the apples: go, apples
 Do me a favour and grab the yellow bottle, thanks: fetch, bottle, yellow
-I wonder where my keys are: find, key
+I wonder where my keys are: find, keys
 Where's the remote control?: find, remote control
 Where did I leave the stapler: find, stapler
 I can't find my phone: find, phone
@@ -24,13 +24,13 @@ Why don't you go to the bowl: go, bowl
 Won't you bring the bowl: fetch, bowl
 If it isn't too much trouble, get the ball: fetch, ball
 If you don't mind go to the ball: go, ball
-I'd like the purple bowl: find, bowl, purple
+I'd like the purple bowl: fetch, bowl, purple
 I'm looking for a screwdriver: find, screwdriver
-I'm after the red mug: find, mug, red
+I'm after the red mug: fetch, mug, red
 I'm interested in the red mug: -, mug, red
 I can't reach the mug: go, mug
 get the mug and bring it to me in the study: fetch, mug
-I need my glasses: find, glasses
+I need my glasses: fetch, glasses
 I want some coffee, so find my mug: find, mug
 I finished my book. Now bring the mug: fetch, mug
 red mug: -, mug, red
@@ -41,7 +41,7 @@ find the stapler lying on the piano: find, stapler, -, piano
 go to the mug on the kitchen counter: go, mug, -, counter, kitchen
 go to the mug on the red table: go, mug, -, table
 go to the mug on the left: go, mug
-In the living room, on the couch, there's a book; go to it: go, book, -, couch, living room
+In the living room, on the couch, there's a book; go to it: go, book, -, sofa, living room
 Go to the kitchen and find the apple: find, apple, -, -, kitchen
 go to the table and get the wrench: fetch, wrench, -, table
 I left my wallet on the desk in the study, can you get it?: fetch, wallet, -, desk, study
@@ -58,7 +58,7 @@ find the TV remote: find, remote
 find the kitchen whisk: find, whisk, -, -, kitchen
 get the bottle of water: fetch, bottle
 get a pair of scissors: fetch, scissors
-get one of the boxes: fetch, box
+get one of the boxes: fetch, boxes
 get the red can: fetch, can, red
 find the orange: find, orange
 find the orange ball: find, ball, orange
@@ -69,7 +69,7 @@ find the big, dark-blue mug: find, mug, blue
 find the red-coloured mug: find, mug, red
 find the shiny red earring: find, earring, red
 find the small painting: find, painting
-find the red mug with stripes: find, mug, red, -, -, stripes
+find the red mug with stripes: find, mug, red, -, -, striped
 go to the spotted green bowl: go, bowl, green, -, -, spotted
 go to the red mug, not the blue one: go, mug, red
 not the blue mug, the red one: -, mug, red
@@ -80,7 +80,7 @@ go to the fridge, buddy: go, fridge
 go to the fridge pronto dude: go, fridge
 go to the table in the dining room: go, table, -, -, dining room
 go to the living-room: go, -, -, -, living room
-Hey robot, make your way to the batteries when you get a chance: go, battery
+Hey robot, make your way to the batteries when you get a chance: go, batteries
 “find  the\u00a0Red mug” 🙂: find, mug, red
 """
 
@@ -111,7 +111,7 @@ def test_an_essay_is_refused():
 
 
 def test_synonyms_become_the_words_of_the_house():
-    command = parse("the stripy crimson cups on the couch in the lounge").in_house_words()
+    command = parse("the stripy crimson cups on the couch in the lounge")
     assert command.description == "striped red mug on the sofa in the living room"
 
 
@@ -121,7 +121,9 @@ def test_synonyms_become_the_words_of_the_house():
 )
 def test_every_word_in_any_case(thing, color, place, room, case):
     text = case(f"go to the {color} {thing} on the {place} in the {room}")
-    assert parse(text) == Command("go", thing, color, place, room)
+    assert parse(text) == Command(
+        "go", thing, words.COLORS[color], words.PLACES[place], words.ROOMS[room]
+    )
 
 
 @given(st.text() | st.lists(st.sampled_from(CASES.split())).map(" ".join))

@@ -1,0 +1,53 @@
+"""Does this crop show the thing that was asked for?"""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Protocol
+
+import numpy as np
+from scipy.special import softmax
+
+from rsm.language.parser import Command
+from rsm.language.similarity import ImageText
+from rsm.perception.color import paint_of
+from rsm.world.sprites import PAINTS, PATTERNS, Image
+
+SHARPNESS = 100  # turns cosines into logits; about the scale that CLIP and SigLIP learn
+
+
+class Judge(Protocol):
+    def __call__(self, crop: Image, command: Command) -> float:
+        """The chance that an object of the right kind has the command's colour and pattern."""
+
+
+@dataclass(frozen=True)
+class ByImageText:
+    """Sets the command's description against every other colour and pattern of the same kind.
+
+    A raw similarity says little, since any mug resembles "a green mug". The contrast is what lets
+    the agent say that nothing fits.
+    """
+
+    model: ImageText = field(default_factory=ImageText)
+
+    def __call__(self, crop: Image, command: Command) -> float:
+        if not (command.color or command.pattern):
+            return 1.0
+        colors = dict.fromkeys([*PAINTS, command.color or "red"])
+        looks = list(product(("plain", *PATTERNS), colors))
+        texts = [f"a {pattern} {color} {command.kind}" for pattern, color in looks]
+        chances = softmax(SHARPNESS * self.model.similarity([crop], texts)[0].astype(float))
+        fitting = np.array([command.allows(color, pattern) for pattern, color in looks])
+        # Against the best rival, so that a description is not outvoted by their mere number.
+        best, rival = chances[fitting].max(), chances[~fitting].max()
+        return float(best / (best + rival))
+
+
+def by_color(crop: Image, command: Command) -> float:
+    """With no image model: whether the crop's main paint is the parsed colour."""
+    return float(command.color in (None, paint_of(crop)))
+
+
+def by_kind(crop: Image, command: Command) -> float:
+    """Any object of the right kind will do."""
+    return 1.0
