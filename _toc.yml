@@ -18,6 +18,10 @@ parts:
       - file: notebooks/detector_bursts
       - file: notebooks/routines
       - file: notebooks/scaling
+  - caption: III. Seeing and language
+    chapters:
+      - file: notebooks/perception
+      - file: notebooks/language
   - caption: Closing
     chapters:
       - file: book/related
@@ -30,6 +34,7 @@ parts:
       - file: book/manual/policies
       - file: book/manual/houses
       - file: book/manual/logs
+      - file: book/manual/seeing
       - file: book/manual/formats
       - file: book/manual/environment
       - file: book/manual/api

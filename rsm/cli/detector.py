@@ -14,7 +14,7 @@ from rsm.extras import require
 @click.option("--steps", type=click.IntRange(10), default=12_000, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def train_detector(out: Path, houses: int, steps: int, seed: int) -> None:
-    """Train our detector on renders and write it as ONNX. It takes about ten CPU minutes."""
+    """Train our detector on renders and write it as ONNX. It takes about 15 CPU minutes."""
     require("vision", "models")
     if not out.parent.is_dir():
         raise InputError(f"--out {out}: its folder does not exist")

@@ -1,4 +1,4 @@
-"""From a command in words to the thing that it means."""
+"""From a command in words to the thing that it means. Needs the `language` extra."""
 
 from rsm.language.parser import Command, parse
 

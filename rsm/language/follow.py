@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from rsm.agent import Body, survey
@@ -21,6 +22,7 @@ SURE = 0.95
 ONE_VIEW = 0.93  # the most that one crop can say, since something may be lying over the object
 MOST_LOOKS, MOST_VISITS = 8, 2  # at one place
 OVERLOOKED = 0.03  # a place is searched until something there would be this unlikely to be missed
+LEAST_LEAD = 0.05  # the chance of a pictured object that memory has lost track of
 LONGEST_WAIT = 25  # seconds
 
 
@@ -56,6 +58,16 @@ class Errand:
     def fitting(self) -> int:
         """How many remembered objects fitted the command."""
         return sum(candidate.fit > 0.5 for candidate in self.candidates)
+
+    def report(self, command: Command) -> str:
+        """What the agent says at the end."""
+        if self.place is None:
+            return f"I found no {command.description}."
+        places = [candidate.place for candidate in self.candidates if candidate.fit > 0.5]
+        if not command.kind:
+            return f"I am in the {command.room}."
+        several = f" I remember {len(places)} that fit: {', '.join(places)}." * (len(places) > 1)
+        return f"I am by the {command.description} ({self.place}).{several}"
 
 
 @dataclass
@@ -116,20 +128,19 @@ class Follower:
         return errand
 
     def candidates(self) -> list[Candidate]:
-        """The remembered objects of the kind, at places that the command allows; best first."""
+        """The pictured objects of the kind, at places that the command allows; best first.
+
+        Going by labels, memory may take two mugs that it never saw together for one that moved.
+        So every stored crop is a lead, and memory says how good a one.
+        """
+        beliefs = self._memory.instances(self._kind, self.body.time) if self._kind else []
         found: list[Candidate] = []
-        for belief in self._memory.instances(self._kind, self.body.time) if self._kind else ():
-            # After long enough any object may be anywhere, and its last place is the best lead.
-            pictured = [
-                x for x in belief.distribution if (self._kind, x) in self.recollection.crops
-            ]
-            place = max(pictured, key=belief.distribution.__getitem__, default=None)
-            if place and self._allows(place):
-                crops = self.recollection.crops[self._kind, place]
-                crop = crops[sum(other.place == place for other in found) % len(crops)]
-                fit = self.judge(crop, self.command)
-                found.append(Candidate(place, belief.distribution[place], fit, crop))
-        return sorted(found, key=lambda c: (c.fit <= 0.5, -c.fit * c.probability))
+        for (kind, place), crops in self.recollection.crops.items():
+            if kind == self._kind and self._allows(place):
+                chances = sorted((b.distribution.get(place, 0.0) for b in beliefs), reverse=True)
+                for crop, chance in zip(crops, chain(chances, repeat(0.0)), strict=False):
+                    found.append(Candidate(place, chance, self.judge(crop, self.command), crop))
+        return sorted(found, key=lambda c: (c.fit <= 0.5, -c.fit * max(c.probability, LEAST_LEAD)))
 
     def _leads(self, errand: Errand) -> Iterator[str]:
         """Places to visit: fresh sightings first, then the candidates, then a search."""

@@ -33,14 +33,18 @@ class ByImageText:
     def __call__(self, crop: Image, command: Command) -> float:
         if not (command.color or command.pattern):
             return 1.0
-        colors = dict.fromkeys([*PAINTS, command.color or "red"])
-        looks = list(product(("plain", *PATTERNS), colors))
-        texts = [f"a {pattern} {color} {command.kind}" for pattern, color in looks]
-        chances = softmax(SHARPNESS * self.model.similarity([crop], texts)[0].astype(float))
-        fitting = np.array([command.allows(color, pattern) for pattern, color in looks])
+        texts = prompts(command)
+        cosines = self.model.similarity([crop], list(texts))[0]
+        chances, fitting = softmax(SHARPNESS * cosines.astype(float)), np.array([*texts.values()])
         # Against the best rival, so that a description is not outvoted by their mere number.
         best, rival = chances[fitting].max(), chances[~fitting].max()
         return float(best / (best + rival))
+
+
+def prompts(command: Command) -> dict[str, bool]:
+    """Each description of the command's kind of object, and whether the command could mean it."""
+    looks = product(("plain", *PATTERNS), [*PAINTS, command.color or "red"])
+    return {f"a {p} {color} {command.kind}": command.allows(color, p) for p, color in looks}
 
 
 def by_color(crop: Image, command: Command) -> float:

@@ -27,8 +27,8 @@ PARTICIPLE = re.compile(r"...(ed|ly)$")
 
 @dataclass(frozen=True)
 class Command:
-    """What was asked. `action` is "go", "find" or "fetch"; `object_type` is the noun as typed, in lower
-    case. The rest have their usual names: crimson is red, and a couch is a sofa."""
+    """What was asked. `action` is "go", "find" or "fetch"; `object_type` is the noun as typed, in
+    lower case. The rest have their usual names: crimson is red, and a couch is a sofa."""
 
     action: str | None = None
     object_type: str | None = None

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sqlite3
+import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
@@ -24,6 +25,7 @@ CLIP = "sentence-transformers/clip-ViT-B-32"
 ALIASES = {"siglip": SIGLIP, "clip": CLIP, "clip vit-b/32": CLIP, "vit-b/32": CLIP}
 # SigLIP was trained on texts padded to this length, and it matches little without the padding.
 PADDED = {"text": {"padding": "max_length", "max_length": 64, "truncation": True}}
+FIRST_USE = {SIGLIP: " (a download of 0.8 GB at first)", CLIP: " (a download of 0.6 GB at first)"}
 BATCH = 8
 GET_ONE = f"`hf download {SIGLIP} --local-dir FOLDER` makes a model folder"
 
@@ -72,9 +74,10 @@ class ImageText:
             for (blob,) in disk.execute("SELECT vector FROM embeddings WHERE key = ?", [key]):
                 self._known[key] = np.frombuffer(blob, np.float32)
         new = [key for key in things if key not in self._known]
+        model = _load(self.name, self._version) if new else None
         for start in tqdm(range(0, len(new), BATCH), desc="embedding", unit="batch", delay=10):
             batch = new[start : start + BATCH]
-            vectors = _encode(_load(self.name, self._version), [things[key] for key in batch])
+            vectors = _encode(model, [things[key] for key in batch])
             self._known.update(zip(batch, vectors, strict=True))
             with disk:
                 rows = [(key, self._known[key].tobytes()) for key in batch]
@@ -119,6 +122,7 @@ def _load(name: str, version: str) -> Any:
     import transformers
     from sentence_transformers import SentenceTransformer
 
+    print(f"Loading {name}{FIRST_USE.get(name, '')}", file=sys.stderr)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

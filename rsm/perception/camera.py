@@ -1,4 +1,4 @@
-"""Perception with pictures: a detector on renders, or the view cone with close-ups. Needs OpenCV."""
+"""Perception with pictures: a detector on renders, or a view cone with close-ups. Needs OpenCV."""
 
 import math
 from collections.abc import Sequence

@@ -1,0 +1,127 @@
+"""`rsm go`, and the image-text model behind it."""
+
+import json
+
+import numpy as np
+import pytest
+
+from rsm import InputError
+from rsm.errors import Unavailable
+from rsm.language import parse
+from rsm.language.judges import ByImageText, by_color
+from rsm.language.similarity import ImageText
+from rsm.language.trial import Toured
+from rsm.world import PUBLISHED_HOUSE
+from rsm.world.render import close_up
+
+
+@pytest.fixture
+def go(rsm_cli):
+    def run(text, *options):
+        done = rsm_cli("go", text, "--color-only", "--json", *options)
+        return done.status, json.loads(done.out)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("text", "moves", "thing", "place"),
+    [
+        ("go to the red mug", [], "red mug", "fridge"),
+        ("the CUP on the refrigerator", [], "red mug", "fridge"),
+        ("find the blue mug", ["blue mug=sofa"], "blue mug", "sofa"),
+        ("find the blue mug", ["blue mug=fridge", "red mug=table"], "blue mug", "fridge"),
+        ("walk to the couch", [], "sofa", "sofa"),
+        ("go to the green mug", [], None, None),
+        ("go to the red mug", ["red mug="], None, None),
+        ("the apple in the living room", [], None, None),
+    ],
+)
+def test_the_agent_ends_by_the_thing_or_says_there_is_none(go, text, moves, thing, place):
+    status, result = go(text, *(f"--move={move}" for move in moves))
+    assert (result["object"], result["place"]) == (thing, place)
+    assert (status, result["reached"]) == ((0, True) if thing else (1, False))
+
+
+def test_it_says_when_several_fit_even_if_never_seen_together(go, root):
+    _, result = go("go to the mug", "--house", root / "examples" / "flat.txt")
+    assert "3 that fit" in result["outcome"]
+
+
+def test_it_prints_each_stage_and_draws_the_route(rsm_cli, tmp_path):
+    done = rsm_cli("go", "the red mug", "--color-only", "--picture", tmp_path / "route.png")
+    assert all(stage in done.out for stage in ("Parse:", "Candidates:", "Route:", "Outcome:"))
+    assert (tmp_path / "route.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([""], "go to the red mug"),
+        (["blorp zzz"], "go to the red mug"),
+        (["the mug", "--move", "mug"], "blue mug=counter"),
+        (["the mug", "--move", "red mug=attic"], "attic"),
+        (["the mug", "--picture", "route.doc"], ".png"),
+        (["the mug", "--model", "./nowhere"], "hf download"),
+    ],
+)
+def test_bad_input_gets_one_line(rsm_cli, arguments, cause):
+    status, out, err = rsm_cli("go", *arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+
+
+def test_without_verification_a_swap_goes_unnoticed():
+    swapped = PUBLISHED_HOUSE.moved(0, "fridge").moved(2, "table")
+    result = Toured(PUBLISHED_HOUSE, 0).follow(parse("blue mug"), by_color, swapped, verifies=False)
+    assert (result.errand.place, result.success) == ("table", False)
+
+
+def test_the_real_model_tells_the_mugs_apart(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSM_CACHE", str(tmp_path))
+    crops = [close_up(PUBLISHED_HOUSE, entity, (3, 5), 0, 0) for entity in (6, 8)]
+    try:
+        blue, red = (ByImageText()(crop, parse("the red mug")) for crop in crops)
+    except Unavailable as error:
+        pytest.skip(str(error))
+    assert blue < 0.1 < 0.9 < red
+    monkeypatch.setattr("rsm.language.similarity._load", None)  # the cache must now be enough
+    assert ByImageText()(crops[1], parse("the red mug")) == red
+
+
+def test_clip_loads_from_a_folder(tmp_path, monkeypatch):
+    import transformers
+
+    monkeypatch.setenv("RSM_CACHE", str(tmp_path))
+    letters = [c + end for c in "abcdefghijklmnopqrstuvwxyz" for end in ("", "</w>")]
+    vocabulary = {t: i for i, t in enumerate([*letters, "<|startoftext|>", "<|endoftext|>"])}
+    tiny = {
+        "hidden_size": 8,
+        "intermediate_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+    }
+    ends = {"vocab_size": 54, "bos_token_id": 52, "eos_token_id": 53}
+    config = transformers.CLIPConfig(text_config=tiny | ends, vision_config=tiny, projection_dim=4)
+    transformers.set_seed(0)
+    transformers.CLIPModel(config).save_pretrained(folder := tmp_path / "clip")
+    tokenizer = transformers.CLIPTokenizer(vocabulary, [])
+    transformers.CLIPProcessor(transformers.CLIPImageProcessor(), tokenizer).save_pretrained(folder)
+    cosines = ImageText(folder).similarity([np.zeros((9, 9, 3), np.uint8)], ["a mug", "a key"])
+    assert cosines.shape == (1, 2) and cosines[0, 0] != cosines[0, 1]
+
+    (folder / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match=r"clip is damaged.*hf download"):
+        ImageText(folder).embed(["a mug"])
+
+
+def test_a_failed_download_tries_no_other_model(monkeypatch):
+    tried = []
+
+    def refuse(name):
+        tried.append(name)
+        raise OSError("offline")
+
+    monkeypatch.setattr("sentence_transformers.SentenceTransformer", refuse)
+    with pytest.raises(Unavailable, match="someone/model could not be downloaded"):
+        ImageText("someone/model").embed(["a mug"])
+    assert tried == ["someone/model"]
