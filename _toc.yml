@@ -22,6 +22,10 @@ parts:
     chapters:
       - file: notebooks/perception
       - file: notebooks/language
+  - caption: IV. Outcomes
+    chapters:
+      - file: notebooks/two_view
+      - file: notebooks/outcomes
   - caption: Closing
     chapters:
       - file: book/related
@@ -35,6 +39,7 @@ parts:
       - file: book/manual/houses
       - file: book/manual/logs
       - file: book/manual/seeing
+      - file: book/manual/photos
       - file: book/manual/formats
       - file: book/manual/environment
       - file: book/manual/api

@@ -28,13 +28,11 @@ from rsm.language.trial import Toured
 from rsm.paper import Chapter, legend, paired, panels, scrubber, summarize
 from rsm.paper.commands import published_trial, scores, variants
 from rsm.paper.parameters import text
-from rsm.paper.records import results_folder
 from rsm.paper.style import BLUE, GREEN, GREY, ORANGE, RED, SKY
 from rsm.perception import Bursty
 from rsm.world import Item, generate_house
 
 chapter = Chapter("language", globals(), model=text)
-INPUTS = Path(results_folder("language")) / "inputs"
 COLORS = {
     "full": RED,
     "no_verification": BLUE,
@@ -45,7 +43,7 @@ COLORS = {
 }
 
 
-HARD = pd.read_csv(INPUTS / "hard.csv", keep_default_na=False)
+HARD = pd.read_csv(chapter.inputs / "hard.csv", keep_default_na=False)
 
 
 def pairs(cell):
@@ -290,12 +288,14 @@ def parsed_right(row):
     return all((command[field] or "") == wanted for field, wanted in row.items())
 
 
-parser = pd.read_csv(INPUTS / "first_scores.csv", index_col="set")
+parser = pd.read_csv(chapter.inputs / "first_scores.csv", index_col="set")
 parser["now"] = [
     sum(
         map(
             parsed_right,
-            pd.read_csv(INPUTS / f"phrasings_{name}.csv", keep_default_na=False).to_dict("records"),
+            pd.read_csv(chapter.inputs / f"phrasings_{name}.csv", keep_default_na=False).to_dict(
+                "records"
+            ),
         )
     )
     for name in parser.index

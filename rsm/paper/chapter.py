@@ -47,6 +47,13 @@ class Chapter:
             self.out_dir.mkdir(parents=True, exist_ok=True)
         use_style()
 
+    @property
+    def inputs(self) -> Path:
+        """The folder of this chapter's committed inputs, such as a manifest of outside data."""
+        if not (folder := records.results_folder(self.name)):
+            raise InputError(f"book/results/{self.name} is missing: run this in the book's folder")
+        return folder / "inputs"
+
     def sweep(self, trial: Trial, seeds: Sequence[int] | None = None) -> pd.DataFrame:
         """Run a trial on this run's seeds, or on others."""
         seeds = self.seeds if seeds is None else seeds

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pooch
 
 from rsm.errors import InputError, Unavailable
@@ -32,3 +33,19 @@ def fetch(name: str, sha256: str | None, url: str | None = None) -> Path:
         raise Unavailable(
             f"{name} is not under RSM_DATA, and its download failed ({type(error).__name__})."
         ) from error
+
+
+def listed(manifest: pd.DataFrame, name: str) -> Path:
+    """`fetch` a file by its row: `file`, `sha256`, `repository`, `commit` and `path`.
+
+    If its `form` is "converted", the checksum is of our conversion. The download is then the
+    source's own file, under its own suffix, and only the commit pins it.
+    """
+    row = manifest.set_index("file").loc[name]
+    url = github(row["repository"], row["commit"], row["path"])
+    if row.get("form") != "converted":
+        return fetch(name, row["sha256"], url)
+    try:
+        return fetch(name, row["sha256"])
+    except Unavailable:
+        return fetch(f"{Path(name).parent}/{Path(row['path']).name}", None, url)

@@ -98,9 +98,10 @@ def test_a_detector_finds_what_is_drawn(detect):
     assert np.mean(np.concatenate(found)) > 0.88
     assert sum(map(len, false)) < 0.1 * sum(map(len, found))
 
-    frame = Camera(detect).see(PUBLISHED_HOUSE, TEST_POSE, 0)
-    assert frame.places == ViewCone().see(PUBLISHED_HOUSE, TEST_POSE, 0).places
-    assert ("blue mug", "table") in [(seen.label, seen.place) for seen in frame.detections]
+    frames = [Camera(detect, seed).see(PUBLISHED_HOUSE, TEST_POSE, 0) for seed in range(10)]
+    assert frames[0].places == ViewCone().see(PUBLISHED_HOUSE, TEST_POSE, 0).places
+    places = [seen.place for f in frames for seen in f.detections if seen.label == "blue mug"]
+    assert len(places) >= 7 and set(places) == {"table"}  # something may be lying over it
 
 
 def test_the_committed_model_is_small():

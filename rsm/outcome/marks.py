@@ -1,0 +1,104 @@
+"""The marks on a table: two black dots, and a green target."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import cv2
+import numpy as np
+
+from rsm.outcome.photos import Photo
+from rsm.outcome.segment import components, morph, union
+
+DARK = 0.55  # a dot reflects less than this share of the light around it
+DOT_SIZES = (0.002, 0.035)  # radius, as a share of the picture's long side
+GREENER = 20  # grey levels by which green exceeds red and blue, as published
+
+
+@dataclass(frozen=True, eq=False)
+class Dot:
+    """An ellipse of ink: its centre, its second moments, and how unlike the table its rim is."""
+
+    centre: np.ndarray
+    moments: np.ndarray
+    oddness: float
+
+    @property
+    def radius(self) -> float:
+        return 2 * float(np.linalg.det(self.moments)) ** 0.25
+
+    def extremes(self, directions: np.ndarray) -> np.ndarray:
+        """The points of the outline that lie farthest in each direction."""
+        stretched = directions @ self.moments
+        return self.centre + 2 * stretched / np.sqrt((stretched * directions).sum(1))[:, None]
+
+
+Dots = tuple[Dot, Dot]
+
+
+def _dot(photo: Photo, outline: np.ndarray, table: np.ndarray) -> Dot | None:
+    """Measure a dark blob to a fraction of a pixel, if it is a round one on an even ground."""
+    (cx, cy), axes, _ = ellipse = cv2.fitEllipse(outline)
+    if not DOT_SIZES[0] < max(axes) / 2 / photo.side < DOT_SIZES[1] or min(axes) < 0.4 * max(axes):
+        return None
+    reach = int(max(axes) + 5)
+    x0, y0 = round(cx) - reach, round(cy) - reach
+    patch = photo.pixels[max(y0, 0) : y0 + 2 * reach + 1, max(x0, 0) : x0 + 2 * reach + 1]
+    if abs(cv2.contourArea(outline) / (np.pi * axes[0] * axes[1] / 4) - 1) > 0.15:
+        return None
+    x, y = np.meshgrid(np.arange(patch.shape[1]) + max(x0, 0), np.arange(len(patch)) + max(y0, 0))
+    inked = np.zeros(x.shape, np.uint8)
+    cv2.ellipse(inked, ((cx - x[0, 0], cy - y[0, 0]), axes, ellipse[2]), 1, cv2.FILLED)
+    near = morph(inked, cv2.MORPH_DILATE, 3)
+    rim = morph(near, cv2.MORPH_DILATE, 2 + max(axes) / 5) & ~near
+    grey = patch.mean(2)
+    if near[[0, -1]].any() or near[:, [0, -1]].any():  # cut off by the frame
+        return None
+    ground, ink = np.median(grey[rim]), np.percentile(grey[inked > 0], 25)
+    if ink > DARK * ground or grey[rim].std() > 0.12 * ground:
+        return None
+    if np.ptp(np.median(patch[inked > 0], 0)) > 0.3 * ground:  # dark, but coloured
+        return None
+    weight = np.clip(((ground - grey) / (ground - ink) - 0.15) / 0.7, 0, 1)[near]
+    points = np.column_stack([x[near], y[near]])
+    oddness = np.abs(np.log((np.median(patch[rim], 0) + 12) / (table + 12))).max()
+    moments = np.cov(points.T, aweights=weight, bias=True)
+    return Dot(np.average(points, 0, weight), moments, float(oddness))
+
+
+def find_dots(photo: Photo) -> Dots | None:
+    """The two dark dots that are most alike and lie on the table's own colour, left one first."""
+    window = np.ones((2 * round(DOT_SIZES[1] * photo.side) + 3,) * 2, np.uint8)
+    grey = cv2.GaussianBlur(photo.grey, (0, 0), 0.8)
+    dark = (grey < DARK * cv2.morphologyEx(grey, cv2.MORPH_CLOSE, window)).astype(np.uint8)
+    outlines = cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    table = np.median(photo.pixels[::8, ::8], (0, 1))
+    dots = [d for o in outlines if len(o) >= 8 and (d := _dot(photo, o, table)) and d.oddness < 0.4]
+    if len(dots) > 8:  # a spotted pattern, not a pair of marks
+        return None
+
+    def unlike(pair: Dots) -> float:
+        a, b = pair
+        if np.hypot(*(a.centre - b.centre)) < 3 * (a.radius + b.radius):
+            return np.inf
+        return abs(np.log(a.radius / b.radius)) + a.oddness + b.oddness
+
+    best = min(combinations(sorted(dots, key=lambda d: d.centre[0]), 2), key=unlike, default=None)
+    return best if best and unlike(best) < 0.9 else None
+
+
+def dot_mask(photo: Photo, dots: Dots | None) -> np.ndarray:
+    mask = np.zeros(photo.grey.shape, np.uint8)
+    for dot in dots or ():
+        cv2.circle(
+            mask, np.rint(dot.centre).astype(int).tolist(), round(1.5 * dot.radius + 4), 1, -1
+        )
+    return mask > 0
+
+
+def find_target(photo: Photo) -> np.ndarray:
+    """The pixels of the green mark, cut at half its strength so that its outline is unbiased."""
+    red, green, blue = cv2.split(cv2.GaussianBlur(photo.pixels.astype(np.float32), (0, 0), 0.7))
+    excess = green - np.maximum(red, blue)
+    if not (mark := union(components(excess > GREENER, 0.0001), excess)).any():
+        return mark
+    return mark & (excess > 0.45 * np.median(excess[mark]))

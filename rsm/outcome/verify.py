@@ -1,0 +1,239 @@
+"""Was a spatial task done? Each sensor is read against the task, and the reads are fused."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from rsm.errors import InputError, unknown
+from rsm.outcome.depth import Relief, read_relief
+from rsm.outcome.fusion import Contract, Read, fuse_reads
+from rsm.outcome.marks import dot_mask, find_dots, find_target
+from rsm.outcome.photos import Photo, Source, load_mask, load_photo
+from rsm.outcome.placement import Placement, measure_placement
+from rsm.outcome.segment import (
+    SMALLEST,
+    components,
+    foreground,
+    morph,
+    surroundings,
+    union,
+    without_backdrop,
+)
+from rsm.outcome.tasks import OF_MANY, Task
+from rsm.outcome.twoview import Pair, PairReport
+
+ISOLATIONS = ("auto", "none", "depth_plane", "largest_component")
+COMPARABLE = 0.4  # under `auto`, a part smaller than this share of the largest is clutter
+MOST_PARTS = 12  # that a second view checks
+HIDDEN = 0.1  # depth that is blind on this share of the object cannot say that it is flat
+SHALLOW = 0.06  # of the plane's shift, or 3 cm from 50 cm: a FLAT must rule out this much
+FLAT = "what the picture shows does not stand off the table"
+
+
+@dataclass(frozen=True)
+class TaskReport:
+    """A verdict, `PASS`, `FAIL`, `CONTESTED` or `ABSTAIN`, and what it rests on.
+
+    `occupancy`, `leakage`, `coverage` and `correction` are of the object in the picture, as `Score`
+    defines them. `second_view` has the two-view report on each of its parts.
+    """
+
+    task: str
+    verdict: str
+    confidence: float
+    reason: str
+    agreement: float
+    omega: float
+    occupancy: float
+    leakage: float
+    coverage: float
+    failure_modes: tuple[str, ...]
+    correction: tuple[float, float] | None
+    direction: str | None
+    reads: tuple[Read, ...]
+    second_view: tuple[PairReport, ...]
+    placement: Placement | None
+    mask: np.ndarray = field(compare=False, repr=False)
+    goal: np.ndarray = field(compare=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report for JSON, without its masks."""
+        plain = {k: v for k, v in asdict(self).items() if k not in ("mask", "goal")}
+        return plain | {"second_view": [report.to_dict() for report in self.second_view]}
+
+
+def verify_spatial_task(
+    image: Source | Photo,
+    task: str,
+    *,
+    roi: Sequence[float] | None = None,
+    mask: Source | None = None,
+    isolate: str = "auto",
+    depth: Source | None = None,
+    table_z: float | None = None,
+    depth_scale: float | None = None,
+    intrinsics: Sequence[float] | None = None,
+    second: Source | Photo | None = None,
+    later: Source | Photo | None = None,
+    grasp: Sequence[float] | Literal[False] | None = None,
+    reads: Iterable[Read] = (),
+    target: bool | Sequence[float] = False,
+    rule: str = "contract",
+    contract: Contract | None = None,
+) -> TaskReport:
+    """Check one of `TASKS` in a picture, with whatever other evidence there is.
+
+    Parameters
+    ----------
+    roi
+        The field in which the task is set, as x, y, width, height. By default, the whole picture.
+    mask, isolate
+        The object's pixels, from a segmenter of your own; or else which of the parts that stand out
+        from the table are the object.
+    depth, table_z, depth_scale, intrinsics
+        A height map and the table's height in it; or camera depth, its units in a metre, and
+        fx, fy, cx, cy.
+    second, later
+        A picture from another spot, and one taken afterwards from the same spot.
+    grasp
+        The pixel at which the gripper let go of something, or `False` if it held nothing.
+    reads
+        Further reads of your own.
+    target
+        Also require the object within 2 cm of the green mark, or of this pixel.
+    """
+    if isolate not in ISOLATIONS:
+        raise unknown("isolation", isolate, ISOLATIONS)
+    if depth is None and (isolate == "depth_plane" or table_z is not None or depth_scale):
+        raise InputError("--isolate depth_plane, --table-z and --depth-scale need --depth")
+    photo = load_photo(image)
+    job = Task(task, np.ones(photo.grey.shape, bool) if roi is None else photo.region(roi))
+    relief = None
+    if depth is not None:
+        relief = read_relief(depth, photo, job.field, table_z, depth_scale, intrinsics)
+
+    def see(photo: Photo) -> np.ndarray:
+        marks = dot_mask(photo, find_dots(photo))
+        marks |= target is True and morph(find_target(photo), cv2.MORPH_DILATE, 3)
+        found = foreground(photo.pixels, marks, surroundings(job.field))
+        if relief and isolate == "depth_plane":
+            found &= relief.raised | relief.blind
+        return _isolate(found & ~marks, job, isolate)
+
+    seen = see(photo) if mask is None else load_mask(mask, photo) & job.field
+    score, all_reads = job.score(seen), [_read("rgb", job, seen)]
+    pairs: list[PairReport] = []
+    if relief:
+        all_reads.append(_read_depth(job, seen, relief, isolate))
+    if aside := None if second is None else load_photo(second):
+        all_reads.append(_read_second(job, seen, Pair(photo, aside), pairs))
+    if later is not None:
+        if (after := load_photo(later)).grey.shape != photo.grey.shape:
+            raise InputError(
+                "the later picture must be framed like the first, but its shape differs"
+            )
+        all_reads.append(_read("time", job, see(after)))
+    if grasp is not None:
+        all_reads.append(_read_grasp(job, photo, grasp))
+    all_reads += reads
+
+    fusion, placement = fuse_reads(all_reads, rule, contract), None
+    modes = [*score.faults, *(f"{r.surface}_unusable" for r in all_reads if r.in_region is None)]
+    modes += ["flat"] * any(read.note == FLAT for read in all_reads)
+    modes += ["disagreement"] * (fusion.verdict == "CONTESTED")
+    if target is not False and seen.any():
+        placement = measure_placement(
+            photo, None if target is True else target, aside, intrinsics, seen
+        )
+        modes += ["off_target"] * (placement.within is False)
+        if placement.within is False and fusion.verdict in ("PASS", "ABSTAIN"):
+            fusion = replace(fusion, verdict="FAIL", reason=placement.reason)
+        elif placement.within is None and fusion.verdict == "PASS":
+            fusion = replace(fusion, verdict="ABSTAIN", confidence=0.0, reason=placement.reason)
+    return TaskReport(
+        task=job.name,
+        **asdict(fusion),
+        occupancy=score.occupancy,
+        leakage=score.leakage,
+        coverage=score.coverage,
+        failure_modes=tuple(modes),
+        correction=score.correction,
+        direction=score.direction,
+        reads=tuple(all_reads),
+        second_view=tuple(pairs),
+        placement=placement,
+        mask=seen,
+        goal=job.goal,
+    )
+
+
+def verify_parallax(
+    image: Source | Photo, second: Source | Photo, task: str, **options: Any
+) -> TaskReport:
+    """`verify_spatial_task` with a second view."""
+    return verify_spatial_task(image, task, second=second, **options)
+
+
+def _isolate(found: np.ndarray, job: Task, mode: str) -> np.ndarray:
+    """The parts in the field that count as the object."""
+    if mode == "none":
+        return found & job.field
+    parts = components(without_backdrop(found & job.field), SMALLEST * job.field.mean())
+    if mode == "largest_component":
+        return union(parts[:1], found)
+    least = 0 if job.name in OF_MANY or not parts else COMPARABLE * parts[0].sum()
+    return union([part for part in parts if part.sum() >= least], found)
+
+
+def _read(surface: str, job: Task, mask: np.ndarray, note: str = "") -> Read:
+    score = job.score(mask)
+    return Read(surface, score.centroid, not score.faults, note=note)
+
+
+def _read_depth(job: Task, seen: np.ndarray, relief: Relief, isolate: str) -> Read:
+    """Depth speaks of the objects in the picture, so that it does not choose others of its own."""
+    raised = relief.raised & job.field
+    standing = [part for part in components(seen, 0) if raised[part].mean() > 0.25]
+    if standing and job.name not in OF_MANY:
+        mask = raised & morph(union(standing, seen), cv2.MORPH_DILATE, max(seen.shape) / 100)
+    else:
+        mask = _isolate(relief.raised, job, isolate)
+    flat = seen.any() and not raised[seen].mean() > 0.05
+    read = _read("depth", job, mask, FLAT if flat else "")
+
+    # A hole can hide an object. So it undoes "not there", and never "there".
+    says_absent = read.in_region == (job.name == "clear_region")
+    hidden = (relief.blind & job.goal).sum() > 2 * SMALLEST * job.field.sum()
+    if says_absent and (hidden or (seen.any() and relief.blind[seen].mean() > HIDDEN)):
+        return Read("depth", None, None, note="too much is missing, as on glass, or too noisy")
+    return read
+
+
+def _read_second(job: Task, seen: np.ndarray, pair: Pair, reports: list[PairReport]) -> Read:
+    """Check each part for parallax, and add its report to `reports`."""
+    parts = components(seen, 0)[:MOST_PARTS] or [pair.find_object() & job.field]
+    reports += map(pair.check, parts)
+    raised = [part for part, r in zip(parts, reports, strict=True) if r.verdict == "RAISED"]
+    flat = any(r.verdict == "FLAT" for r in reports) and not raised
+    read = _read("second_view", job, union(raised, seen), FLAT if flat else "")
+    if read.in_region == (job.name == "clear_region"):
+        for report in reports:
+            shift = np.hypot(*(report.plane_shift or (0, 0)))
+            if report.verdict == "detect-fail":
+                return Read("second_view", None, None, note=report.reason)
+            if report.verdict == "FLAT" and (report.detectable or 0) > SHALLOW * shift:
+                return Read("second_view", None, None, note="a low object could have gone unseen")
+    return read
+
+
+def _read_grasp(job: Task, photo: Photo, grasp: Sequence[float] | Literal[False]) -> Read:
+    if grasp is False:
+        return Read("proprioception", None, False, note="the gripper held nothing")
+    x, y = photo.point(grasp, "the grasp")
+    done = bool(job.goal[int(y), int(x)]) != (job.name == "clear_region")
+    at = round(x / job.goal.shape[1], 3), round(y / job.goal.shape[0], 3)
+    # Of several objects, the last one released says nothing about where the others are.
+    return Read("proprioception", None if job.name in OF_MANY else at, done)

@@ -1,0 +1,318 @@
+"""A ray-cast table top: solids, glass and prints, photographed by a pinhole camera.
+
+Lengths are centimetres; the table is z = 0. Every picture and depth frame is a projection of the
+same scene, so parallax is never drawn in: it is there only if the geometry produces it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+
+import cv2
+import numpy as np
+
+__all__ = ["Camera", "Table", "Thing", "depth_frame", "photograph"]
+
+LIGHT = np.array([-0.35, -0.25, 0.9], np.float32)
+SAMPLES = 2  # rays per pixel along each axis
+BOX_HEIGHT = 4.0  # of the box under a print
+DOT_RADIUS, TARGET_RADII = 0.7, (5.2, 6.2)
+PAPER = (0.95, 0.95, 0.93)
+
+Point = tuple[float, float]
+Layer = tuple[np.ndarray, np.ndarray, np.ndarray]  # premultiplied colour, opacity, depth
+Shader = Callable[[np.ndarray, np.ndarray], Layer]  # of a ray origin and directions
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A pinhole camera. The rows of `rotation` are its right, down and forward axes."""
+
+    position: np.ndarray
+    rotation: np.ndarray
+    focal: float
+    size: tuple[int, int]
+
+    @classmethod
+    def aimed(cls, distance: float, tilt: float, width: int, lens: float = 0.8) -> "Camera":
+        """Look at the origin, `tilt` degrees from straight down. The focal is lens × width."""
+        sin, cos = np.sin(np.radians(tilt)), np.cos(np.radians(tilt))
+        rotation = np.array([[1, 0, 0], [0, -cos, -sin], [0, sin, -cos]])
+        return cls(-distance * rotation[2], rotation, lens * width, (width, width * 3 // 4))
+
+    @property
+    def intrinsics(self) -> tuple[float, float, float, float]:
+        return self.focal, self.focal, (self.size[0] - 1) / 2, (self.size[1] - 1) / 2
+
+    def moved(self, sideways: float, rng: np.random.Generator, shake: float = 1.0) -> "Camera":
+        """Slide to the right by hand. A `shake` of 1 is 0.5 cm and 1.5° (σ) on each axis."""
+        position = self.position + sideways * self.rotation[0] + rng.normal(0, 0.5 * shake, 3)
+        return replace(self, position=position).turned(rng.normal(0, 1.5 * shake, 3))
+
+    def turned(self, degrees: np.ndarray) -> "Camera":
+        return replace(self, rotation=cv2.Rodrigues(np.radians(degrees))[0] @ self.rotation)
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        seen = (points - self.position) @ self.rotation.T
+        return self.focal * seen[..., :2] / seen[..., 2:] + self.intrinsics[2:]
+
+    def rays(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Directions through pixels, scaled so that a ray's parameter is the depth."""
+        focal, _, cx, cy = self.intrinsics
+        local = np.stack(np.broadcast_arrays((x - cx) / focal, (y - cy) / focal, 1.0), -1)
+        return (local @ self.rotation).astype(np.float32)
+
+    def spot(self, across: float, down: float, height: float = 0.0) -> Point:
+        """Where to stand something so that its point at `height` shows at these frame fractions."""
+        ray = self.rays(np.array(across * self.size[0]), np.array(down * self.size[1]))
+        x, y, _ = self.position + ray * (height - self.position[2]) / ray[2]
+        return float(x), float(y)
+
+
+@dataclass(frozen=True)
+class Thing:
+    """A `can`, `mug`, `box` or `ball`, in one of five forms.
+
+    `solid` and `glass` stand on the table. The others are the solid's picture, drawn so that it
+    looks right from the table's `viewer`: a `cutout`, a white `page`, or a page on a box (`boxed`).
+    """
+
+    shape: str
+    at: Point
+    radius: float = 3.5
+    height: float = 8.0
+    colour: tuple[float, float, float] = (0.75, 0.2, 0.15)
+    form: str = "solid"
+    angle: float = 0.0
+    pattern: float = 0.4  # contrast of the surface pattern; 0 is plain
+    breadth: float = 0.7  # a box's short side over its long side
+    curl: float = 0.0  # how far one edge of a print lifts off the table
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A scene. `grain` is the contrast of the wood, and 0 makes a plain table."""
+
+    viewer: Camera
+    things: tuple[Thing, ...] = ()
+    colour: tuple[float, float, float] = (0.8, 0.77, 0.7)
+    grain: float = 0.0
+    dots: tuple[Point, ...] = ()
+    target: Point | None = None
+    seed: int = 0
+
+
+def _slab(origin: np.ndarray, rays: np.ndarray, low: tuple, high: tuple) -> tuple:
+    near, far = (np.float32(low) - origin) / rays, (np.float32(high) - origin) / rays
+    entry, leave = np.minimum(near, far), np.maximum(near, far)
+    t = np.maximum(np.maximum(entry[:, 0], entry[:, 1]), entry[:, 2])
+    hit = t < np.minimum(np.minimum(leave[:, 0], leave[:, 1]), leave[:, 2])
+    return np.where(hit, t, np.inf), -np.sign(rays) * (entry == t[:, None])
+
+
+def _roots(origin: np.ndarray, rays: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where rays enter and leave a circle or sphere about zero; NaN for a miss."""
+    a, b = np.einsum("ij,ij->i", rays, rays), rays @ origin
+    half = np.sqrt(b * b - a * (origin @ origin - radius**2))
+    return (-b - half) / a, (-b + half) / a
+
+
+def _hit(thing: Thing, origin: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The depth (infinite for a miss) and the surface normal, in the thing's own frame."""
+    r, h = thing.radius, thing.height
+    if thing.shape == "box":
+        return _slab(origin, rays, (-r, -r * thing.breadth, 0), (r, r * thing.breadth, h))
+    if thing.shape == "ball":
+        axes, centre = np.array([r, r, h / 2], np.float32), np.array([0, 0, h / 2], np.float32)
+        t = _roots((origin - centre) / axes, rays / axes, 1.0)[0]
+        normal = (origin + t[:, None] * rays - centre) / axes**2
+        return np.where(t > 0, t, np.inf), normal / np.linalg.norm(normal, axis=1, keepdims=True)
+    enter, leave = _roots(origin[:2], rays[:, :2], r)
+    top, bottom = (h - origin[2]) / rays[:, 2], (0.4 - origin[2]) / rays[:, 2]
+    t = np.maximum(enter, top)
+    t = np.where((t < leave) & (origin[2] + t * rays[:, 2] > 0), t, np.inf)
+    side = (t > top).astype(np.float32)  # 1 on the outer wall, −1 on the inner, 0 facing up
+    if thing.shape == "mug" or thing.form == "glass":
+        enter, leave = _roots(origin[:2], rays[:, :2], r - 0.4)
+        inside = (enter < top) & (top < leave)
+        t = np.where(inside, np.minimum(leave, bottom), t)
+        side = np.where(inside & (leave < bottom), -1, side)
+    normal = (origin + t[:, None] * rays) * (side / r)[:, None]
+    normal[:, 2] = side == 0
+    if thing.shape == "mug":
+        for x, low, high in ((r, 0.2, 0.3), (r, 0.75, 0.85), (r + 1.5, 0.2, 0.85)):
+            bar, facing = _slab(origin, rays, (x, -0.5, low * h), (r + 2.2, 0.5, high * h))
+            normal, t = np.where((bar < t)[:, None], facing, normal), np.minimum(t, bar)
+    return t, normal
+
+
+def _solid(thing: Thing, origin: np.ndarray, rays: np.ndarray) -> Layer:
+    """A standing thing with its soft shadow. The highlight moves with the viewer."""
+    turn = cv2.Rodrigues(np.array([0, 0, thing.angle], float))[0].astype(np.float32)
+    origin = (origin - (*thing.at, 0)).astype(np.float32) @ turn
+    rays, light = rays @ turn, LIGHT @ turn
+    t, normal = _hit(thing, origin, rays)
+
+    floor = origin[:2] - rays[:, :2] * (origin[2] / rays[:, 2:])
+    cast = -light[:2] * thing.height / light[2]
+    away = floor - np.clip(floor @ cast / (cast @ cast), 0, 1)[:, None] * cast
+    reach = np.hypot(away[:, 0], away[:, 1] / (thing.breadth if thing.shape == "box" else 1))
+    opacity = np.clip((thing.radius + 0.6 - reach) / 1.6, 0, 1) * 0.2
+    colour = np.zeros_like(rays)
+
+    seen = np.isfinite(t)
+    normal, point = normal[seen], origin + t[seen, None] * rays[seen]
+    view = -rays[seen] / np.linalg.norm(rays[seen], axis=1, keepdims=True)
+    waves = np.random.default_rng(round(thing.angle * 1e6) % 2**32).normal(0, 1.8, (3, 6))
+    blotch = np.clip(2 * np.sin(point @ waves.astype(np.float32)).sum(1) - 1, 0, 1)
+    shade = (0.45 + 0.55 * np.clip(normal @ light, 0, 1)) * (1 - thing.pattern * blotch)
+    half = (view + light) / np.linalg.norm(view + light, axis=1, keepdims=True)
+    shine = 0.25 * np.clip((normal * half).sum(1), 0, 1) ** 60
+    cover = np.ones_like(shade)
+    if thing.form == "glass":  # clear face on, dense at grazing angles, on the rim and the base
+        opacity *= 0.3
+        grazing = (1 - np.abs((normal * view).sum(1))) ** 3
+        rim = (point[:, 2] > thing.height - 0.15) | (point[:, 2] < 0.3)
+        cover = np.clip(0.12 + 0.55 * grazing + 0.45 * rim, 0, 1)
+    colour[seen] = (shade[:, None] * thing.colour + shine[:, None]) * cover[:, None]
+    opacity[seen] = cover
+    return colour, opacity, t
+
+
+def _corners(thing: Thing) -> np.ndarray:
+    reach = thing.radius * 1.25 + (2.2 if thing.shape == "mug" else 0.6)
+    box = np.array(list(product((-reach, reach), (-reach, reach), (0, thing.height))))
+    shadow = box - LIGHT * box[:, 2:] / LIGHT[2]
+    return np.vstack([box, shadow]) + np.array([*thing.at, 0])
+
+
+def _print(thing: Thing, viewer: Camera) -> list[tuple[np.ndarray, Shader]]:
+    """The layers of a print: each point of the paper shows what the viewer would see through it."""
+    level, eye = BOX_HEIGHT * (thing.form == "boxed") + 0.02, viewer.position
+    sight = _corners(thing) - eye
+    outline = eye + sight * ((level - eye[2]) / sight[:, 2:])
+    low, high = outline.min(0), outline.max(0)
+    middle, half = (low + high)[:2] / 2, (high - low)[:2] / 2
+    slope = thing.curl / 2 / half.max() * np.array([np.cos(thing.angle), np.sin(thing.angle)])
+    normal = np.array([*-slope, 1.0])
+
+    def shader(origin: np.ndarray, rays: np.ndarray) -> Layer:
+        t = (np.array([*middle, level + thing.curl / 2]) - origin) @ normal / (rays @ normal)
+        point = origin + t[:, None] * rays
+        colour, opacity, _ = _solid(thing, eye, (point - eye).astype(np.float32))
+        colour = 0.92 * colour + 0.04 * opacity[:, None]  # ink has less contrast than the world
+        if thing.form != "cutout":
+            page = (np.abs(point[:, :2] - middle) < half).all(1)
+            colour, opacity = (colour + (1 - opacity[:, None]) * PAPER) * page[:, None], 1.0 * page
+        return colour, opacity, np.where(opacity > 0.5, t, np.inf)
+
+    layers: list[tuple[np.ndarray, Shader]] = []
+    if thing.form == "boxed":
+        box = Thing("box", tuple(middle), half[0], BOX_HEIGHT, (0.6, 0.45, 0.3), pattern=0.0)
+        box = replace(box, breadth=half[1] / half[0])
+        layers.append((_corners(replace(box, radius=half.max())), partial(_solid, box)))
+    return [*layers, (np.array(list(product(*zip(low, high, strict=True)))), shader)]
+
+
+def _ring(at: Point, inner: float, outer: float, ink: tuple) -> tuple[np.ndarray, Shader]:
+    def shader(origin: np.ndarray, rays: np.ndarray) -> Layer:
+        t = -origin[2] / rays[:, 2]
+        reach = np.hypot(*(origin[:2] + t[:, None] * rays[:, :2] - at).T)
+        opacity = np.clip(np.minimum(outer - reach, reach - inner) / 0.06 + 0.5, 0, 1)
+        return opacity[:, None] * ink, opacity, np.full_like(t, np.inf)
+
+    square = np.array(list(product((-outer, outer), (-outer, outer), (0,))))
+    return square + np.array([*at, 0]), shader
+
+
+def _wood(table: Table, camera: Camera) -> np.ndarray:
+    if not table.grain:
+        return np.ones(camera.size[::-1], np.float32)
+    rng, side, per_cm = np.random.default_rng(table.seed), 512, 7
+    wood = sum(
+        cv2.resize(
+            rng.standard_normal(shape, np.float32), (side, side), interpolation=cv2.INTER_CUBIC
+        )
+        for shape in ((160, 110), (90, 24), (24, 12))
+    )
+    fx, fy, cx, cy = camera.intrinsics
+    corner = np.array([-1, -1, 0]) * side / per_cm / 2
+    pose = camera.rotation @ np.column_stack([np.eye(3)[:, :2] / per_cm, corner - camera.position])
+    warp = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]) @ pose
+    seen = cv2.warpPerspective(np.asarray(wood), warp, camera.size, borderMode=cv2.BORDER_REFLECT)
+    return 1 + table.grain / 1.5 * seen
+
+
+def _render(table: Table, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Radiance, the depth of what is opaque, and where there is glass."""
+    width, height = camera.size
+    image = _wood(table, camera)[..., None] * np.array(table.colour, np.float32)
+    focal, _, cx, cy = camera.intrinsics
+    a, b, c = camera.rotation[:, 2]
+    descent = a * (np.arange(width) - cx) / focal + b * (np.arange(height)[:, None] - cy) / focal
+    depth, glass = -camera.position[2] / (descent + c), np.zeros((height, width), bool)
+
+    layers = [(_ring(dot, -1, DOT_RADIUS, (0.07,) * 3), False) for dot in table.dots]
+    if table.target:
+        layers.append((_ring(table.target, *TARGET_RADII, (0.1, 0.6, 0.25)), False))
+    for thing in sorted(table.things, key=lambda t: -np.hypot(*(camera.position[:2] - t.at))):
+        if thing.form in ("solid", "glass"):
+            layers.append(((_corners(thing), partial(_solid, thing)), thing.form == "glass"))
+        else:
+            layers += [(layer, False) for layer in _print(thing, table.viewer)]
+
+    for (corners, shader), clear in layers:
+        pixels = camera.project(corners)
+        x0, y0 = np.maximum(pixels.min(0) - 2, 0).astype(int)
+        x1, y1 = np.minimum(pixels.max(0) + 3, camera.size).astype(int)
+        if x0 >= x1 or y0 >= y1:
+            continue
+        x, y = (
+            (np.arange(i * SAMPLES, j * SAMPLES) + 0.5) / SAMPLES - 0.5
+            for i, j in ((x0, x1), (y0, y1))
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            colour, opacity, t = shader(camera.position, camera.rays(x, y[:, None]).reshape(-1, 3))
+        fine = np.column_stack([colour, opacity]).astype(np.float32).reshape(len(y), len(x), 4)
+        layer = cv2.resize(fine, (x1 - x0, y1 - y0), interpolation=cv2.INTER_AREA)
+        t, window = t.reshape(len(y), len(x))[::SAMPLES, ::SAMPLES], np.s_[y0:y1, x0:x1]
+        if clear:  # what lies behind glass is seen displaced
+            glass[window] |= np.isfinite(t)
+            behind = np.roll(image[window], width // 200, axis=1)
+            image[window] = np.where(np.isfinite(t)[..., None], behind, image[window])
+        else:
+            depth[window] = np.minimum(depth[window], t)
+        image[window] = layer[..., :3] + (1 - layer[..., 3:]) * image[window]
+    return image, depth, glass
+
+
+def photograph(
+    table: Table, camera: Camera, rng: np.random.Generator, noise: float = 2.0
+) -> np.ndarray:
+    """An 8-bit RGB picture with vignetting, its own exposure and blur, and sensor noise."""
+    image = _render(table, camera)[0]
+    y, x = (np.linspace(-1, 1, n, dtype=np.float32) for n in image.shape[:2])
+    gain = np.float32(255 * rng.uniform(0.93, 1.05)) * (1 - 0.07 * (x**2 + y[:, None] ** 2))
+    image = cv2.GaussianBlur(image * gain[..., None], (0, 0), rng.uniform(0.5, 0.8))
+    image += noise * rng.standard_normal(image.shape, np.float32)
+    return np.clip(image + 0.5, 0, 255).astype(np.uint8)
+
+
+def depth_frame(
+    table: Table, camera: Camera, rng: np.random.Generator, noise: float = 0.15, lost: float = 0.0
+) -> np.ndarray:
+    """Depth in metres, 0 where missing, with `noise` (σ, in cm at 50 cm) growing as depth squared.
+
+    Edges cast thin holes. Glass loses 29–77% of its pixels, as on real frames, and the rest reads
+    as the table. `lost` is the share of what stands on the table that returns nothing.
+    """
+    _, depth, glass = _render(table, camera)
+    blotches = cv2.resize(rng.random((36, 48)), camera.size, interpolation=cv2.INTER_CUBIC)
+    missing = depth - np.roll(depth, -2, axis=1) > 1.5
+    standing = _render(Table(table.viewer), camera)[1] - depth > 0.5 if lost else missing & False
+    for where, share in ((glass, rng.uniform(0.29, 0.77)), (standing, lost)):
+        if where.any():
+            missing |= where & (blotches <= np.quantile(blotches[where], share))
+    depth = depth + noise * (depth / 50) ** 2 * rng.standard_normal(depth.shape, np.float32)
+    return np.where(missing, 0, depth / 100).astype(np.float32)
