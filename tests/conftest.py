@@ -61,7 +61,7 @@ def browser():
 
 @pytest.fixture
 def mock_server():
-    """A local JSON service. It gives its `replies` in turn, then the last again, and keeps `requests`."""
+    """A local JSON service. It gives its `replies` in turn, repeats the last, keeps `requests`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -94,7 +94,7 @@ def twoview(
     "--task",
     required=True,
     metavar="NAME",
-    help="top_left, top_right, bottom_left, bottom_right, center, consolidate, spread or clear_region.",
+    help="A quadrant such as bottom_left, or center, consolidate, spread or clear_region.",
 )
 @click.option("--roi", type=Numbers("x,y,w,h"), help="The field in which the task is set.")
 @mask_option

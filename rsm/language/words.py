@@ -51,8 +51,8 @@ ACTIONS = _synonyms("""
     travel run roll come approach approaching visit reach return stand stop hurry get-to get-over
     get-near get-close get-closer getting-to take-me take-us bring-me-to get-me-to lead guide
     your-way | find finding locate locating look looking search searching seek spot show
-    showing check checking where whereabouts seen see track hunt point identify lost misplaced is-there
-    are-there there-is a-look a-peek missing happened-to become-of
+    showing check checking where whereabouts seen see track hunt point identify lost
+    misplaced is-there are-there there-is a-look a-peek missing happened-to become-of
     | fetch fetching bring bringing get getting grab grabbing take pick picking retrieve collect
     hand pass give gimme carry
 """)

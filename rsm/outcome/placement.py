@@ -128,7 +128,7 @@ def _circle(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _table(
     photo: Photo, dots: Dots, rim: np.ndarray, intrinsics: Sequence[float] | None
 ) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
-    """A map from pixels to the table, in cm from the spot under the camera, and that one's height."""
+    """A map from pixels to the table, in cm from the spot under the camera; and its height."""
     camera, centres = photo.camera(intrinsics), np.array([dot.centre for dot in dots])
     outlines = [dot.extremes(DIRECTIONS[::6]) for dot in dots]
     lens_error = 0.02 if intrinsics is not None or photo.focal else 0.15

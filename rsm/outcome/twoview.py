@@ -77,7 +77,7 @@ class PairReport:
 
 
 def _off_plane(tracks: Tracks, plane: Plane, zoom: float) -> np.ndarray:
-    """Patches beyond the limit that have two like them nearby. Mismatches scatter; objects don't."""
+    """Patches beyond the limit with two like them nearby. Mismatches scatter; objects don't."""
     offsets = tracks.offsets(plane.homography)
     beyond = tracks.parallax(plane.homography) > plane.limit + 2 * tracks.errors
     apart = np.linalg.norm(tracks.points[:, None] - tracks.points, axis=2)
@@ -269,7 +269,7 @@ def check_pair(
     roi: Sequence[float] | None = None,
     mask: Source | None = None,
 ) -> PairReport:
-    """Tell a standing object from a flat picture of one, with two photos taken from different spots.
+    """Tell a standing object from a flat picture of one, with two photos from different spots.
 
     Parameters
     ----------

@@ -98,6 +98,7 @@ class Chapter:
         inputs: Any,
         about: str,
         always: bool = False,
+        quiet: bool = False,
     ) -> Tables:
         """The tables of a slow step, from its committed record, with a note on the page saying so.
 
@@ -113,6 +114,8 @@ class Chapter:
             What was run, for the note: "2,000 seeds a cell".
         always
             Compute on every run; the record is then only a fallback for a failed download.
+        quiet
+            Leave out the note unless something is amiss, for one of a series of records.
         """
         digest = records.fingerprint(inputs)
         folder = records.results_folder(self.name)
@@ -142,7 +145,7 @@ class Chapter:
                 f"\n>\n> **{records.STALE}:** its inputs have changed. Run `rsm book --refresh`."
             )
         use = {"record": name, "about": about, "computed": computed}
-        display(Markdown(note), metadata={"rsm": use})
+        display(Markdown("" if quiet and fresh and not excuse else note), metadata={"rsm": use})
         return tables
 
     def _compute(

@@ -1,4 +1,4 @@
-"""Random table-top scenes for the outcome checks. A stage holds the truth; a check gets pictures."""
+"""Random table-top scenes for outcome checks. A stage holds the truth; a check gets pictures."""
 
 from dataclasses import dataclass, replace
 

@@ -84,7 +84,7 @@ def test_the_real_model_tells_the_mugs_apart(tmp_path, monkeypatch):
     except Unavailable as error:
         pytest.skip(str(error))
     assert blue < 0.1 < 0.9 < red
-    monkeypatch.setattr("rsm.language.similarity._load", None)  # the cache must now be enough
+    monkeypatch.setattr("rsm.models._load", None)  # the cache must now be enough
     assert ByImageText()(crops[1], parse("the red mug")) == red
 
 
@@ -117,11 +117,11 @@ def test_clip_loads_from_a_folder(tmp_path, monkeypatch):
 def test_a_failed_download_tries_no_other_model(monkeypatch):
     tried = []
 
-    def refuse(name):
+    def refuse(name, **_):
         tried.append(name)
         raise OSError("offline")
 
-    monkeypatch.setattr("sentence_transformers.SentenceTransformer", refuse)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
     with pytest.raises(Unavailable, match="someone/model could not be downloaded"):
         ImageText("someone/model").embed(["a mug"])
-    assert tried == ["someone/model"]
+    assert set(tried) == {"someone/model"}

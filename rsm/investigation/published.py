@@ -1,0 +1,188 @@
+"""The published agent: a language model chooses every command and revises the belief.
+
+It is written from the description at github.com/tancredelg/scene-investigation-agent. The
+prompts, the JSON schema, the retry and the fallbacks are ours.
+"""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "true")  # or its first use goes online
+
+import dspy
+from dspy.utils import exceptions
+
+from rsm.errors import InputError, Unavailable
+from rsm.evidence import normalize
+from rsm.investigation.episode import Step
+from rsm.investigation.house import Observation
+
+IN_PROCESS = "local/"
+RETRIES = 1
+TOLERANCE = 0.02  # on the sum of probabilities that were rounded to two decimals
+TIMEOUT = 300  # seconds; a laptop's server may have to load its model first
+
+
+class ChooseNextCommand(dspy.Signature):
+    """You are searching a kitchen to find out who lives there. Examining an object gives a clue.
+    Examine the objects that you see, then go to a new place. Never repeat a command."""
+
+    history: str = dspy.InputField(desc="your commands so far, and what you saw")
+    belief: str = dspy.InputField(desc="the probability of each possible inhabitant")
+    admissible_commands: str = dspy.InputField()
+    correction: str = dspy.InputField(desc="what was wrong with your last reply, if anything")
+    command: str = dspy.OutputField(desc="exactly one of the admissible commands")
+
+
+class UpdateBeliefs(dspy.Signature):
+    """You are finding out who lives in a kitchen. Given a new clue, raise the probability of the
+    inhabitant whom it suggests and lower the others. An ordinary object changes nothing."""
+
+    belief: str = dspy.InputField(desc="the probability of each inhabitant before the clue")
+    clue: str = dspy.InputField()
+    correction: str = dspy.InputField(desc="what was wrong with your last reply, if anything")
+    probabilities: dict[str, float] = dspy.OutputField(desc="of each inhabitant, summing to 1")
+
+
+class _GivenSchema(dspy.JSONAdapter):
+    """Keeps the caller's schema. DSPy's own is dropped for a `dict` or an uncatalogued model."""
+
+    def _prepare_response_format(self, *_: object) -> None:
+        pass
+
+
+def language_model(name: str, api_base: str | None = None) -> dspy.LM:
+    """Any DSPy model name, or `local/` and a Hugging Face name or folder to run in process."""
+    if name.startswith(IN_PROCESS):
+        from rsm.investigation.local import LocalEngine
+
+        return dspy.LM(name, engine=LocalEngine(name.removeprefix(IN_PROCESS)), cache=False)
+    options: dict[str, Any] = {"cache": False, "num_retries": 2, "timeout": TIMEOUT}
+    if api_base:
+        options |= {"api_base": api_base, "model_type": "chat"}
+        if name.startswith("openai/") and not os.environ.get("OPENAI_API_KEY"):
+            options["api_key"] = "none"  # the client insists on a key; local servers ignore it
+    try:
+        return dspy.LM(name, **options)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+class PublishedAgent:
+    """Two DSPy signatures and no heuristic.
+
+    Parameters
+    ----------
+    history
+        How many of the latest steps the model is shown; `None` for all.
+    reasoning
+        The most characters in a chain of thought; 0 turns it off.
+    """
+
+    def __init__(
+        self,
+        model: dspy.LM,
+        profiles: Sequence[str],
+        history: int | None,
+        reasoning: int,
+    ) -> None:
+        self.belief = normalize(dict.fromkeys(profiles, 1.0))
+        self._model, self._history, self._reasoning = model, history, reasoning
+        self._past: list[Step] = []
+
+    def choose(self, observation: Observation) -> Step | None:
+        commands = observation.commands
+        if not commands:
+            return None
+        shown = self._past[-self._history :] if self._history else self._past
+        step = Step("")
+        command = self._ask(
+            step,
+            ChooseNextCommand,
+            {"command": {"type": "string", "enum": list(commands)}},
+            lambda command: "" if command in commands else f"{command!r} is not admissible",
+            history="\n".join(f"> {s.command}\n{s.observation}" for s in shown) or observation.text,
+            admissible_commands=", ".join(commands),
+        )
+        tried = [past.command for past in self._past]
+        step.command = command if command in commands else min(commands, key=tried.count)
+        return step
+
+    def update(self, step: Step, observation: Observation) -> None:
+        self._past.append(step)
+        if observation.clue is None:
+            return
+        number = {"type": "number", "minimum": 0, "maximum": 1}
+        schema = {"probabilities": _object(dict.fromkeys(self.belief, number))}
+        stated = self._ask(step, UpdateBeliefs, schema, self._objection, clue=observation.text)
+        if stated and self._can_rescale(stated):
+            self.belief = normalize({profile: stated[profile] for profile in self.belief})
+
+    def _can_rescale(self, stated: dict[str, float]) -> bool:
+        values = stated.values()
+        complete = stated.keys() == self.belief.keys()
+        return complete and min(values) >= 0 and 0 < sum(values) < math.inf
+
+    def _objection(self, stated: dict[str, float]) -> str:
+        if not self._can_rescale(stated):
+            return f"give each of {', '.join(self.belief)} a probability, summing to 1"
+        total = sum(stated.values())
+        close = round(abs(total - 1), 6) <= TOLERANCE
+        return "" if close else f"the probabilities sum to {total:.2f}, not 1"
+
+    def _ask(
+        self,
+        step: Step,
+        signature: type[dspy.Signature],
+        fields: dict[str, Any],
+        objection: Callable[[Any], str],
+        **inputs: str,
+    ) -> Any:
+        """The model's answer. After the last retry it may still be wrong, or `None`."""
+        (output,) = fields
+        module = dspy.Predict(signature)
+        if self._reasoning:
+            module = dspy.ChainOfThought(signature, rationale_field_type=str)
+            fields = {"reasoning": {"type": "string", "maxLength": self._reasoning}} | fields
+        schema = {"name": signature.__name__, "strict": True, "schema": _object(fields)}
+        config = {"response_format": {"type": "json_schema", "json_schema": schema}}
+        belief = ", ".join(f"{profile} {p:.2f}" for profile, p in self.belief.items())
+        answer, correction = None, ""
+        for attempt in range(RETRIES + 1):
+            try:
+                with dspy.context(lm=self._model, adapter=_GivenSchema(), disable_history=True):
+                    reply = module(**inputs, belief=belief, correction=correction, config=config)
+            except exceptions.AdapterParseError:
+                correction = "the reply was not the JSON object that was asked for"
+            except exceptions.LMError as error:
+                raise _unavailable(self._model, error) from error
+            else:
+                step.reasoning += filter(None, [reply.get("reasoning")])
+                answer = reply[output]
+                if not (correction := objection(answer)):
+                    break
+            step.faults.append(f"{'retry' if attempt < RETRIES else 'fallback'}: {correction}")
+        return answer
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties} | closed
+
+
+def _unavailable(model: dspy.LM, error: Exception) -> Unavailable:
+    """Say what to start or set."""
+    provider, _, name = model.model.partition("/")
+    if isinstance(error, exceptions.LMAuthError | exceptions.LMNotConfiguredError):
+        advice = f"needs a valid key: set {provider.upper()}_API_KEY"
+    elif isinstance(error, exceptions.ContextWindowExceededError):
+        advice = "has too short a context: lower --history"
+    elif provider.startswith("ollama"):
+        advice = f"did not answer: start `ollama serve` and run `ollama pull {name}`"
+    elif address := model.kwargs.get("api_base"):
+        advice = f"did not answer: start the server at {address}, or correct --api-base"
+    else:
+        advice = "did not answer: check its name (provider/model) and the connection"
+    return Unavailable(f"model {model.model} {advice} ({str(error).splitlines()[0][:200]})")

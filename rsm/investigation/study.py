@@ -1,0 +1,130 @@
+"""An agent, an environment and a clue set, put together so that a seed gives an episode."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsm.errors import unknown
+from rsm.investigation.agent import Investigator
+from rsm.investigation.alfworld import Alfworld, read_problem
+from rsm.investigation.clues import BUILT_IN, ClueSet, digest, read_clues
+from rsm.investigation.episode import MAX_STEPS, Agent, Episode, Step, batch, play
+from rsm.investigation.house import Environment, House
+from rsm.investigation.reader import MPNET, Reader, make_reader
+
+AGENTS = ("ours", "published", "random", "fixed")
+OUR_THRESHOLD, PUBLISHED_THRESHOLD = 0.9, 0.8
+SMALL_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
+REASONING = 400  # characters
+
+
+@dataclass(frozen=True)
+class Study:
+    """The settings of a batch.
+
+    Parameters
+    ----------
+    agent
+        One of `AGENTS`. `random` and `fixed` are ours, exploring in those orders.
+    reader
+        For all but `published`: an embedding model, "bag-of-words", or a `Reader` of your own.
+    misleading
+        The share of telling clues that are someone else's.
+    alfworld, game
+        Play in ALFWorld: in a small kitchen of ours, or in this game file.
+    model, api_base, history, reasoning
+        For `published`: a DSPy model name or `local/NAME`, its server, the steps that it is shown,
+        and the most characters in a chain of thought, where 0 turns that off.
+    """
+
+    agent: str = "ours"
+    clues: str | Path = BUILT_IN
+    reader: str | Reader = MPNET
+    threshold: float | None = None
+    max_steps: int = MAX_STEPS
+    misleading: float = 0.0
+    alfworld: bool = False
+    game: str | Path | None = None
+    model: str = SMALL_MODEL
+    api_base: str | None = None
+    history: int | None = None
+    reasoning: int = REASONING
+
+    def __post_init__(self) -> None:
+        if self.agent not in AGENTS:
+            raise unknown("agent", self.agent, AGENTS)
+
+    @cached_property
+    def clue_set(self) -> ClueSet:
+        return read_clues(self.clues)
+
+    def episode(self, seed: int, watch: Callable[[Step], None] | None = None) -> Episode:
+        """Play one. The inhabitants take turns, and `watch` is shown each step as it is made."""
+        profiles, steps = self.clue_set.profiles, []
+        inhabitant = profiles[seed % len(profiles)]
+        environment = self._environment(inhabitant, np.random.default_rng([seed, 0]))
+        for step in play(environment, self._agent(seed), self._threshold, self.max_steps):
+            steps.append(step)
+            if watch:
+                watch(step)
+        return Episode(seed, inhabitant, self._threshold, steps, self._settings)
+
+    def episodes(
+        self,
+        seeds: Sequence[int],
+        traces: Path | None = None,
+        watch: Callable[[Step], None] | None = None,
+    ) -> Iterator[Episode]:
+        """Play many. Each is appended to `traces`, and one already there is not replayed."""
+        return batch(lambda seed: self.episode(seed, watch), seeds, self._settings, traces)
+
+    @property
+    def _threshold(self) -> float:
+        return self.threshold or (
+            PUBLISHED_THRESHOLD if self.agent == "published" else OUR_THRESHOLD
+        )
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        own = ("model", "history", "reasoning") if self.agent == "published" else ("reader",)
+        values = {n: getattr(self, n) for n in ("agent", "max_steps", "misleading", *own)}
+        plain = {
+            n: v if isinstance(v, str | int | float | None) else type(v).__name__
+            for n, v in values.items()
+        }
+        room = digest(self._problem)[:16] if self._problem else "house"
+        return plain | {"threshold": self._threshold, "clues": self.clue_set.checksum, "room": room}
+
+    @cached_property
+    def _problem(self) -> str:
+        return read_problem(self.game) if self.alfworld or self.game else ""
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return (
+            make_reader(self.clue_set, self.reader) if isinstance(self.reader, str) else self.reader
+        )
+
+    @cached_property
+    def _model(self) -> Any:
+        from rsm.investigation.published import language_model
+
+        return language_model(self.model, self.api_base)
+
+    def _environment(self, inhabitant: str, rng: np.random.Generator) -> Environment:
+        if self._problem:
+            return Alfworld(self._problem, self.clue_set, inhabitant, rng, self.misleading)
+        return House(self.clue_set, inhabitant, rng, self.misleading)
+
+    def _agent(self, seed: int) -> Agent:
+        if self.agent == "published":
+            from rsm.investigation.published import PublishedAgent
+
+            return PublishedAgent(self._model, self.clue_set.profiles, self.history, self.reasoning)
+        order = "information" if self.agent == "ours" else self.agent
+        known = replace(self.clue_set, test=())
+        return Investigator(known, self._reader, order, np.random.default_rng([seed, 1]))

@@ -1,0 +1,94 @@
+"""The DSPy agent, against a mock of an OpenAI-compatible server and on a real small model."""
+
+import json
+
+import pytest
+
+from rsm.errors import Unavailable
+from rsm.investigation import Observation, Step, read_clues
+from rsm.investigation.published import PublishedAgent, language_model
+from rsm.investigation.study import SMALL_MODEL
+
+PROFILES = read_clues().profiles
+SURE = dict(zip(PROFILES, (0.85, 0.05, 0.05, 0.05), strict=True))
+
+
+def says(content):
+    content = content if isinstance(content, str) else json.dumps({"reasoning": "Hm."} | content)
+    choice = {
+        "index": 0,
+        "finish_reason": "stop",
+        "message": {"role": "assistant", "content": content},
+    }
+    return 200, {
+        "id": "1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": "m",
+        "choices": [choice],
+    }
+
+
+def sensible(body):
+    fields = body["response_format"]["json_schema"]["schema"]["properties"]
+    if "probabilities" in fields:
+        return says({"probabilities": SURE})
+    commands = fields["command"]["enum"]
+    return says({"command": commands[0] if "examine" in commands[0] else "go to countertop 1"})
+
+
+@pytest.fixture
+def investigate(rsm_cli, mock_server):
+    def run(*replies, options=()):
+        mock_server.replies += replies
+        model = "--model", "openai/mock", "--api-base", mock_server.address
+        return rsm_cli("investigate", *model, "--json", "--max-steps", 3, *options)
+
+    return run
+
+
+@pytest.mark.parametrize("options", [(), ("--no-reasoning",)])
+def test_it_plays_from_start_to_verdict(investigate, mock_server, options):
+    result = json.loads(investigate(sensible, options=options).out)
+    assert (result["verdict"], result["steps"], result["retries"]) == ("Assassin", 2, 0)
+    assert ("reasoning" in json.dumps(mock_server.requests[0][2])) == (not options)
+
+
+def test_a_short_history_hides_earlier_steps(investigate, mock_server):
+    walk = [says({"command": f"go to cabinet {n}"}) for n in (1, 2, 1)]
+    investigate(*walk, options=("--history", 1))
+    prompt = mock_server.requests[-1][2]["messages"][-1]["content"]
+    assert "> go to cabinet 2" in prompt and "> go to cabinet 1" not in prompt
+
+
+@pytest.mark.parametrize("bad", [says("Sure! Here you go"), says({"command": "eat the mug"})])
+def test_a_bad_command_gets_one_retry_and_then_a_fallback(investigate, mock_server, bad):
+    result = json.loads(investigate(bad).out)
+    assert (result["steps"], result["retries"], result["fallbacks"]) == (3, 3, 3)
+    assert len(mock_server.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("stated", "belief"), [((2, 1, 1, 0), 0.5), ((0, 0, 0, 0), 0.25), ((2, -1, 0, 0), 0.25)]
+)
+def test_bad_probabilities_are_rescaled_or_ignored(mock_server, stated, belief):
+    mock_server.replies.append(says({"probabilities": dict(zip(PROFILES, stated, strict=True))}))
+    agent = PublishedAgent(language_model("openai/mock", mock_server.address), PROFILES, None, 0)
+    agent.update(step := Step("examine mug 1"), Observation("It is red.", (), "It is red."))
+    assert agent.belief["Assassin"] == belief
+    assert [fault.partition(":")[0] for fault in step.faults] == ["retry", "fallback"]
+
+
+@pytest.mark.parametrize(("status", "advice"), [(401, "OPENAI_API_KEY"), (404, "--api-base")])
+def test_a_refusing_server_says_what_to_set(investigate, status, advice):
+    done = investigate((status, {"error": {"message": "no", "type": "invalid_request_error"}}))
+    assert (done.status, done.err.count("\n")) == (2, 1) and advice in done.err
+
+
+def test_a_real_local_model_gives_an_admissible_command():
+    try:
+        agent = PublishedAgent(language_model(SMALL_MODEL), PROFILES, None, 20)
+    except Unavailable as error:
+        pytest.skip(str(error))
+    step = agent.choose(Observation("You see a mug 1.", ("examine mug 1", "go to shelf 1")))
+    assert step.reasoning and not step.faults
