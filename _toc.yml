@@ -26,6 +26,9 @@ parts:
     chapters:
       - file: notebooks/two_view
       - file: notebooks/outcomes
+  - caption: V. Investigation
+    chapters:
+      - file: notebooks/investigation
   - caption: Closing
     chapters:
       - file: book/related
@@ -40,6 +43,7 @@ parts:
       - file: book/manual/logs
       - file: book/manual/seeing
       - file: book/manual/photos
+      - file: book/manual/clues
       - file: book/manual/formats
       - file: book/manual/environment
       - file: book/manual/api

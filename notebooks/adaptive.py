@@ -122,7 +122,7 @@ scrubber(draw_look, {"sensor": list(SENSORS), "look": looks}, alt, ["bursty"], m
 #
 # Every method has a knob that trades looks for accuracy: the number of votes, or the probability at
 # which it stops. `oracle` is `adaptive` told the true noise, so it bounds what learning the sensor
-# can give.
+# can give. It does not bound other stopping rules, and the most cautious of those pass it.
 
 # %% tags=["hide-input"]
 TRUE_NOISE = {"independent": KnownNoise(0.3), "bursty": KnownNoise(0.3, burst=-1 / math.log(0.9))}
@@ -275,8 +275,8 @@ def right_and_looks(table):
 chapter.table("recorded_parts", right_and_looks(ablation))
 
 # %% [markdown]
-# The parts that matter here are the model of bursts, the freedom to move, and allowing the sensor to
-# have changed since the noise-free exploration. Scores and habits give nothing in this experiment:
+# The parts that matter here are learning the sensor, the model of bursts, the freedom to move, and
+# allowing the sensor to have changed since the noise-free exploration. Waiting mostly saves looks. Scores and habits give nothing in this experiment:
 # its scores are drawn at random, and its history is five minutes long. They earn their place on
 # [real detections](detector_bursts.ipynb) and [daily routines](routines.ipynb).
 #

@@ -210,7 +210,11 @@ table = large[["success", "success_low", "success_high", "original"]].assign(
     printed=pd.Series(PRINTED)
 )
 chapter.table("recorded_published", table.join(large[["steps", "looks"]]), digits=3)
-chapter.quote(full=large.success["full"], full_original=large.original["full"])
+chapter.quote(
+    unverified=large.success["no_verification"],
+    full=large.success["full"],
+    full_original=large.original["full"],
+)
 
 # %% [markdown]
 # `full` is right in {glue:text}`full:.1%` of runs. The original's scoring gives it

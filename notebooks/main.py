@@ -256,10 +256,20 @@ chapter.table("recorded_against_printed", against_printed(at_03, PRINTED, seeds=
 #
 # ## Where it fails
 #
-# The rule that `adaptive` never answers on one frame after an absence was added after a first run on
-# these seeds, which gave 0.979 on `moved`. Its chief error, on the tuning seeds too, was to accept
-# one wrong reading that happened to agree with memory.
-#
+# One rule of `adaptive`, that it never answers on one frame after an absence, was added after a run on
+# these seeds gave 0.979 on `moved`. So here it is at miss rate 0.3 on seeds that no choice has seen:
+
+# %% tags=["hide-input"]
+UNSEEN, UNSEEN_SEEDS = MemoryTrial(["adaptive"], list(SCENARIOS), at(0.3)), range(10_000, 12_000)
+unseen = chapter.record(
+    "unseen",
+    lambda: {"summary": summarize_trials(chapter.sweep(UNSEEN, UNSEEN_SEEDS))},
+    [UNSEEN_SEEDS, UNSEEN.probe()],
+    "2,000 further seeds",
+)
+chapter.table("recorded_unseen", by_scenario(unseen["summary"]), digits=3)
+
+# %% [markdown]
 # `verify` acts only on a conflict, and an absence is a conflict only if the table itself was
 # detected. So it cannot do better on `disappeared` than one minus the miss rate; it gets
 # {glue:text}`verify_gone:.2f`, for {glue:text}`verify_looks:.1f` looks an episode on average.

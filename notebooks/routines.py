@@ -3,7 +3,7 @@
 #
 # In two homes of the HOMER+ dataset, a robot glances into one room every ten minutes and misses three
 # objects in ten. Told nothing about its sensor or the home, the memory has moving objects at the
-# right place at least {glue:text}`often:.1%` of the time, and {glue:text}`hourly:.1%` with one look
+# right place at least {glue:text}`often:.1%` of the time, and {glue:text}`hourly:.2%` with one look
 # an hour.
 
 # %% tags=["parameters", "hide-cell"]
@@ -31,6 +31,7 @@ if odd := [minutes for minutes in every if minutes % 10]:
 
 ASKED = 11  # every eleventh snapshot, which drifts through the day
 LIFETIMES, ORDERS, HARMONICS = (1.5, 3, 6, 12), (1, 2, 4, 8), np.arange(1, 13)
+SHRINKAGES = (0.3, 1, 4)  # sightings with which an hour's counts follow the whole day's
 
 
 class Baselines:
@@ -41,21 +42,22 @@ class Baselines:
         self.places = {name: i for i, name in enumerate(home.places)}
         shape = len(self.objects), len(self.places)
         self.last, self.by_hour, self.hour = np.zeros(shape), np.zeros((24, *shape)), 0.0
-        self.filters = np.full((2, len(LIFETIMES), *shape), 1 / shape[1])
+        self.filters = np.full((2 + len(SHRINKAGES), len(LIFETIMES), *shape), 1 / shape[1])
         self.looks = np.zeros(shape[1])
         self.look_waves = np.zeros((len(HARMONICS), shape[1]), complex)
         self.waves = np.zeros((len(HARMONICS), *shape), complex)
 
-    def hourly(self, hour):
+    def hourly(self, hour, shrinkage):
         overall = self.by_hour.sum(0) + 1 / len(self.places)
-        counts = self.by_hour[int(hour) % 24] + overall / overall.sum(1, keepdims=True)
+        counts = self.by_hour[int(hour) % 24] + shrinkage * overall / overall.sum(1, keepdims=True)
         return counts / counts.sum(1, keepdims=True)
 
     def predicted(self, hour):
-        """Bayes filters in which a moved object goes anywhere, or where it is at this hour."""
+        """Bayes filters in which a moved object goes anywhere, where it is most, or by the hour."""
         stay = np.exp((self.hour - hour) / np.array(LIFETIMES))[:, None, None]
-        priors = np.stack([np.full_like(self.last, 1 / len(self.places)), self.hourly(hour)])
-        return stay * self.filters + (1 - stay) * priors[:, None]
+        priors = [np.full_like(self.last, 1 / len(self.places))]
+        priors += [self.hourly(hour, shrinkage) for shrinkage in (1e9, *SHRINKAGES)]
+        return stay * self.filters + (1 - stay) * np.stack(priors)[:, None]
 
     def observe(self, frame):
         hour, view = frame.time / 3600, [self.places[place] for place in frame.places]
@@ -87,13 +89,12 @@ class Baselines:
     def weights(self, hour):
         yield "last seen", 0, self.last
         yield "most frequent", 0, self.by_hour.sum(0)
-        yield "time of day", 0, self.hourly(hour)
+        for shrinkage in SHRINKAGES:
+            yield "time of day", shrinkage, self.hourly(hour, shrinkage)
         for order in ORDERS:
             yield "FreMEn", order, self.fremen(hour, order)
-        for name, beliefs in zip(
-            ("Bayes filter", "hourly filter"), self.predicted(hour), strict=True
-        ):
-            yield from ((name, *pair) for pair in zip(LIFETIMES, beliefs, strict=True))
+        for index, beliefs in enumerate(self.predicted(hour).reshape(-1, *self.last.shape)):
+            yield "Bayes filter" if index < 2 * len(LIFETIMES) else "hourly filter", index, beliefs
 
 
 def answers(home, every, seed):
@@ -198,8 +199,8 @@ scrubber(draw_forecast, {"days watched": list(forecasts)}, "The forecast for the
 #
 # The baselines answer with the place last seen, the most frequent one, the most frequent at this
 # hour, or the forecast of FreMEn {cite:p}`krajnik2017`. Two Bayes filters are told the true noise,
-# and the stronger also learns an hourly prior. FreMEn's order and the filters' lifetimes are chosen
-# in each run, against the truth of the ten days before the test.
+# and the stronger also learns an hourly prior. FreMEn's order and the filters' lifetimes and priors are
+# chosen in each run, against the truth of the ten days before the test.
 
 # %% tags=["hide-input"]
 CASES = list(product("AB", (10, 30, 60, 120), range(3)))
@@ -307,7 +308,7 @@ chapter.quote(
 #
 # ## Where it fails
 #
-# The headline is flattered by objects that are nearly always at their usual place. When one is not,
+# We aimed at 95% with a look an hour, and home B falls just short of it. The headline is also flattered by objects that are nearly always at their usual place. When one is not,
 # the memory is right {glue:text}`away_often:.0%` of the time with a look every ten minutes, and
 # {glue:text}`away_hourly:.0%` with one an hour. Its lead over the hourly filter is small, from
 # {glue:text}`least_lead:+.3f` to {glue:text}`most_lead:+.3f`; what it saves is being told the noise

@@ -1,6 +1,7 @@
 """What a sensor reports: the only thing that a memory or a policy ever learns about the world."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ Position = tuple[float, float]
 
 def canonical(label: str) -> str:
     """The one spelling of a label: `" Blue  Mug"` and `"blue mug"` are the same."""
-    return " ".join(label.lower().split())
+    return " ".join(unicodedata.normalize("NFC", label).lower().split())
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,8 @@ def track_log(
             "Add a row with a place and no object for each place looked at"
             + (", or give --all-in-view for a fixed camera." if places else ".")
         )
+    if fed.log.resembles_spreadsheet_dates():
+        warn("the times were read as seconds. If they are a spreadsheet's dates, give --unit d")
     if fed.log.outside:
         warn(f"{_count(fed.log.outside, 'row')} in no polygon of {places} went unused")
     if fed.unchecked:

@@ -1,5 +1,6 @@
 """A picture of an errand: the candidates, the route, and what each visit found."""
 
+from collections.abc import Sequence
 from textwrap import fill
 
 from matplotlib.figure import Figure
@@ -8,6 +9,7 @@ from rsm.language.follow import Errand
 from rsm.language.parser import Command
 from rsm.world import House
 from rsm.world.drawing import INK, draw_house
+from rsm.world.sprites import Image
 
 STAGES = ("parse", "candidates", "first visit", "outcome")
 MOST_CROPS = 4  # in a row
@@ -29,7 +31,7 @@ def draw_errand(house: House, command: Command, errand: Errand, stage: str = "ou
     for number, candidate in enumerate(candidates, start=1):
         x, y = house.plan.furniture.get(candidate.place, errand.route[0])
         ax.text(x + 0.5, y + 0.5, str(number), weight="bold", color=INK)
-    columns = (
+    columns: tuple[Sequence[tuple[Image | None, str]], ...] = (
         [(c.crop, f"{n}. {c.place}\nfit {c.fit:.2f}") for n, c in enumerate(candidates, start=1)],
         [(v.crop, f"at {v.place}:\n{v.verdict}") for v in visits[-MOST_CROPS:]],
     )

@@ -94,7 +94,8 @@ class Task:
 
     def _is_spread(self, mask: np.ndarray) -> bool:
         x, y, w, h = self._box
-        cells = np.histogram2d(*np.nonzero(mask), 3, ((y, y + h), (x, x + w)))[0] / mask.sum()
+        rows, columns = np.nonzero(mask)
+        cells = np.histogram2d(rows, columns, 3, ((y, y + h), (x, x + w)))[0] / mask.sum()
         return bool((cells >= 0.02).sum() >= CELLS and cells.max() <= CROWDED)
 
 

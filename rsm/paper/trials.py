@@ -77,7 +77,7 @@ class MemoryTrial:
         """The settings and a few fixed runs, whose change voids a record of this trial."""
         named = self.policies
         policies = named.values() if isinstance(named, Mapping) else map(load_policy, named)
-        settings = [asdict(p) if is_dataclass(p) else None for p in policies]  # type: ignore[arg-type]
+        settings = [asdict(p) if is_dataclass(p) else None for p in policies]
         return [settings, [row for seed in (0, 1) for row in self(seed)]]
 
 

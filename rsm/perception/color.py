@@ -88,7 +88,7 @@ def _templates() -> tuple[list[str], list[cv2.typing.Rect], NDArray[np.float32]]
     extents, masks = [], []
     for kind, angle, scale in poses:
         turn = cv2.getRotationMatrix2D((OBJECT / 2 - 0.5,) * 2, angle, scale)
-        turn[:, 2] += WINDOW - OBJECT / 2
+        turn[:, 2] += WINDOW - OBJECT // 2
         large = cv2.warpAffine(sprite(kind, PAINTS["blue"], OBJECT), turn, (2 * WINDOW,) * 2)
         small = cv2.resize(large, (WINDOW, WINDOW), interpolation=cv2.INTER_AREA)
         on_grey = small[..., :3] + (255 - small[..., 3:]) // 2

@@ -90,10 +90,10 @@ def render(house: House, pose: Pose, time: float = 0, seed: int = 0) -> Render:
     for cell in view.cells:
         x, y = (round(v) - CELL // 2 for v in to_pixel(pose, cell))
         image[y : y + CELL, x : x + CELL] = WALL if cell in view.walls else _floor(seed, cell)
-    x, y = to_pixel(pose, pose.cell)
+    x, y = map(int, to_pixel(pose, pose.cell))
     dx, dy = HEADINGS[pose.facing]
-    cv2.circle(image, (int(x), int(y)), 15, UNSEEN, cv2.FILLED, cv2.LINE_AA)
-    cv2.circle(image, (int(x + 8 * dx), int(y - 8 * dy)), 4, WHITE, cv2.FILLED, cv2.LINE_AA)
+    cv2.circle(image, (x, y), 15, UNSEEN, cv2.FILLED, cv2.LINE_AA)
+    cv2.circle(image, (x + 8 * dx, y - 8 * dy), 4, WHITE, cv2.FILLED, cv2.LINE_AA)
 
     truth = []
     for place in view.furniture:

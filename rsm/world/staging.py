@@ -76,7 +76,9 @@ def _bare(rng: np.random.Generator, width: int, wood: bool, tilt: float, row: fl
     return Stage(table, camera.moved(rng.uniform(8, 12), rng))
 
 
-def _thing(rng: np.random.Generator, stage: Stage, where: tuple, height: float) -> Thing:
+def _thing(
+    rng: np.random.Generator, stage: Stage, where: tuple | np.ndarray, height: float
+) -> Thing:
     return Thing(
         shape=str(rng.choice(SHAPES)),
         at=stage.table.viewer.spot(where[0], where[1], height / 2),

@@ -104,7 +104,7 @@ class Table:
 
 
 def _slab(origin: np.ndarray, rays: np.ndarray, low: tuple, high: tuple) -> tuple:
-    near, far = (np.float32(low) - origin) / rays, (np.float32(high) - origin) / rays
+    near, far = ((np.array(corner, np.float32) - origin) / rays for corner in (low, high))
     entry, leave = np.minimum(near, far), np.maximum(near, far)
     t = np.maximum(np.maximum(entry[:, 0], entry[:, 1]), entry[:, 2])
     hit = t < np.minimum(np.minimum(leave[:, 0], leave[:, 1]), leave[:, 2])

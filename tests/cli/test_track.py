@@ -236,3 +236,12 @@ def test_runs_at_the_same_time_lose_nothing(tmp_path, home):
         runs.append(subprocess.Popen([sys.executable, "-m", "rsm", "track", log, "--memory", home]))
     assert [run.wait() for run in runs] == [0, 0, 0]
     assert len(Memory.load(home).labels()) == 9000
+
+
+def test_times_that_may_be_spreadsheet_dates_get_a_warning(feed):
+    assert "--unit d" in feed("time,place,object\n45733.25,table,mug\n45733.5,table,\n").err
+
+
+def test_an_accent_is_one_letter_however_it_is_encoded(feed):
+    done = feed("time,place,object\n0,table,caf\u00e9\n9,table,cafe\u0301\n".encode())
+    assert "1 label" in done.out

@@ -51,6 +51,12 @@ class Log:
         """Whether any place is in view without a detection there, so that absence can be seen."""
         return bool(self.always_in_view) or bool((self.rows[:, OBJECT] == 0).any())
 
+    def resembles_spreadsheet_dates(self) -> bool:
+        """Whether the times, read as seconds, could well be days since 1900 with a time of day."""
+        times = self.rows[:, TIME]
+        plain = len(times) > 0 and not self.clock.dated and self.clock.unit == "s"
+        return plain and 36_526 < times.min() < times.max() < 55_000 and np.ptp(times) < 400
+
     def fingerprints(self) -> NDArray[np.uint64]:
         """A hash of each row's meaning. Equal rows, as of two mugs side by side, get their own."""
         digests = [blake2b(canonical(n).encode(), digest_size=8).digest() for n in self.names]
