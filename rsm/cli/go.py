@@ -93,7 +93,9 @@ def _moved(house: "House", moves: tuple[str, ...]) -> "House":
     for move in moves:
         label, equals, place = (part.strip().lower() for part in move.partition("="))
         if not equals:
-            raise InputError(f'--move {move!r}: write it as "blue mug=counter"')
+            raise InputError(
+                f'--move {move!r}: write it as "blue mug=counter", or "blue mug=" for gone'
+            )
         house = house.moved(house.index(label), place or None)
     return house
 

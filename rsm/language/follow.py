@@ -198,11 +198,12 @@ class Follower:
                 ):  # or else it may be one that was missed
                     fit = min(ONE_VIEW, max(1 - ONE_VIEW, fit))
                     belief = posterior(belief, {True: fit, False: 1 - fit})
-            if max(there, default=0) < 1 - SURE:
+            present = max(there, default=0.0)
+            if present < 1 - SURE and not crops:
                 return f"no {self._kind} there", None
-            if is_settled(belief, SURE) and (belief[False] > 0.5 or there[0] >= SURE):
+            if is_settled(belief, SURE) and (belief[False] > 0.5 or present >= SURE):
                 break
-        if belief[True] > 0.5 and there[0] > 0.5:
+        if belief[True] > 0.5 and present > 0.5:
             return "it fits", crop
         return (
             (f"another {self._kind}", crop) if crop is not None else (f"no {self._kind} seen", None)

@@ -31,13 +31,13 @@ class ByImageText:
     model: ImageText = field(default_factory=ImageText)
 
     def __call__(self, crop: Image, command: Command) -> float:
-        if not (command.color or command.pattern):
+        if not (command.color or command.pattern or command.other_than):
             return 1.0
         texts = prompts(command)
         cosines = self.model.similarity([crop], list(texts))[0]
         chances, fitting = softmax(SHARPNESS * cosines.astype(float)), np.array([*texts.values()])
         # Against the best rival, so that a description is not outvoted by their mere number.
-        best, rival = chances[fitting].max(), chances[~fitting].max()
+        best, rival = chances[fitting].max(), chances[~fitting].max(initial=0)
         return float(best / (best + rival))
 
 
@@ -49,7 +49,7 @@ def prompts(command: Command) -> dict[str, bool]:
 
 def by_color(crop: Image, command: Command) -> float:
     """With no image model: whether the crop's main paint is the parsed colour."""
-    return float(command.color in (None, paint_of(crop)))
+    return float(command.allows(paint_of(crop) or "", command.pattern or "plain"))
 
 
 def by_kind(crop: Image, command: Command) -> float:

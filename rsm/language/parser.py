@@ -36,6 +36,7 @@ class Command:
     place: str | None = None
     room: str | None = None
     pattern: str | None = None
+    other_than: str | None = None  # a colour that was turned down
 
     @property
     def kind(self) -> str | None:
@@ -45,14 +46,16 @@ class Command:
 
     def allows(self, color: str, pattern: str) -> bool:
         """Whether an object that looks like this could be meant."""
-        return self.color in (None, color) and self.pattern in (None, pattern)
+        fits = self.color in (None, color) and self.pattern in (None, pattern)
+        return fits and color != self.other_than
 
     @property
     def description(self) -> str:
         """Such as "striped red mug on the table in the kitchen"."""
         looks = filter(None, (self.pattern, self.color, self.kind or "place"))
         where = (f"{p} the {x}" for p, x in (("on", self.place), ("in", self.room)) if x)
-        return " ".join([*looks, *where])
+        unlike = [f"that is not {self.other_than}"] if self.other_than else []
+        return " ".join([*looks, *where, *unlike])
 
 
 class Word(NamedTuple):
@@ -117,7 +120,15 @@ def parse(text: str) -> Command:
     wish = "fetch" if any(word.text in words.WISHES for word in tagged) else None
     action = (target.action if target else None) or (actions[-1] if actions else wish)
     if target and head:
-        command = _describe(target, head, [p for p in wanted if p is not target])
+        # In "move the mug to the sofa", the sofa is not where the mug is.
+        after = next(index for index, phrase in enumerate(wanted) if phrase is target) + 1
+        around = wanted[: after - 1] + [p for p in wanted[after:] if p.link != "to"]
+        command = _describe(target, head, around)
+        unwanted = (p for p in phrases if p.negated and (p.head or head).text == head.text)
+        if not command.color and (
+            color := next(filter(None, (p.first("color") for p in unwanted)), None)
+        ):
+            command = replace(command, other_than=words.COLORS[color])
         bare = command == Command(object_type=command.object_type)
         if action or head.role != "unknown" or not bare or tagged[0].role == "determiner":
             return replace(command, action=action)
@@ -145,7 +156,6 @@ def _describe(target: Phrase, head: Word, others: list[Phrase]) -> Command:
     own = Phrase([word for word in target.words if word.text != head.text])
     # "The mug that is red" and "the mug with stripes" describe it in a phrase with no noun.
     looks = [own, *(p for p in others if p.head is None or p.head.text == head.text)]
-    # In "bring the mug to the sofa", the sofa is not where the mug is.
     around = [p for p in others if not (p.link == "to" and p.action == "fetch")]
     spots = [p for p in around if p.head and p.head.role == "place"]
     spots += [

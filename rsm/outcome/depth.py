@@ -14,6 +14,7 @@ from rsm.outcome.photos import MAX_PIXELS, Photo, Source, name_of, opened
 from rsm.outcome.segment import components, morph, robust_sigma, sample, surroundings, union
 
 SIGMAS = 4.0  # as published
+HALF_NORMAL_QUARTILE = 0.319
 WARP = 0.012  # of the distance: a real sensor bends a flat table by about this much
 TOO_NOISY = 0.06  # of the distance; with a limit above this, most objects would go unseen
 RANGE = (0.05, 20.0)  # metres; a median depth outside it means wrong units
@@ -45,7 +46,7 @@ def read_relief(
                 f"{name}: 16-bit values may be camera depth or heights. For depth give "
                 "--depth-scale and --intrinsics, and for a height map --table-z"
             )
-        return _of_heights(values, table_z)
+        return _of_heights(values, table_z, name)
     if table_z is not None:
         raise InputError("--table-z is for a height map; with camera depth the table is found")
     if scale is not None and not 0 < scale < math.inf:
@@ -82,18 +83,27 @@ def _load(source: Source) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _of_heights(heights: np.ndarray, table_z: float | None) -> Relief:
+def _of_heights(heights: np.ndarray, table_z: float | None, name: str) -> Relief:
     if table_z is not None and not math.isfinite(table_z):
         raise InputError(f"--table-z must be a number, not {table_z}")
     valid = np.isfinite(heights)
     if valid.mean() < LEAST_VALID:
         return _unusable(valid)
-    heights = heights - (np.median(heights[valid]) if table_z is None else table_z)
     # Neighbours' differences give the noise however much of the table is covered.
     steps = np.diff(heights)
     noise = robust_sigma(steps[np.isfinite(steps)]) / math.sqrt(2)
-    below = robust_sigma(heights[valid & (heights <= 0)])
-    return _relief(heights, valid, SIGMAS * max(noise, below))
+    table = float(np.median(heights[valid])) if table_z is None else table_z
+    below = table - heights[valid & (heights <= table)]  # shows a wavy or sloping table
+    limit = SIGMAS * max(
+        noise, np.quantile(below, 0.25) / HALF_NORMAL_QUARTILE if below.size else 0
+    )
+    sunken = union(components(morph(valid & (heights < table - limit), cv2.MORPH_OPEN, 2)), valid)
+    if table_z is None and np.any(heights[sunken]):  # zeros there are only missing readings
+        raise InputError(
+            f"{name}: parts of it lie below its median, so that is not the table. For a height "
+            "map give --table-z, and for camera depth --depth-scale and --intrinsics"
+        )
+    return _relief(heights - table, valid & ~sunken, limit)
 
 
 def _of_depth(metres: np.ndarray, camera: np.ndarray, around: np.ndarray) -> Relief:

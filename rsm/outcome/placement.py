@@ -54,14 +54,17 @@ def measure_placement(
     """Measure against the green mark, or against the pixel `target` of the full-size picture."""
     photo = load_photo(image)
     pixel = None if target is None else photo.point(target, "the target")
-    first = _cast(photo, pixel is None, intrinsics, mask)
+    # A mark helps to find the tilt even when it is not the target, unless it is the object itself.
+    mark = find_target(photo)
+    marked = pixel is None or bool(mark.any() and (mask is None or not (mark & mask).any()))
+    first = _cast(photo, marked, intrinsics, mask)
     if isinstance(first, str):
         return Placement(first)
     outline, to_table, along = first
     outlines = [outline]
     if second is not None:
         other = load_photo(second)
-        cast = _cast(other, pixel is None, intrinsics if other.size == photo.size else None, None)
+        cast = _cast(other, marked, intrinsics if other.size == photo.size else None, None)
         if not isinstance(cast, str):
             (shadow, camera, height), _, turned = cast
             turn = cv2.getRotationMatrix2D((0, 0), np.degrees(turned - along), 1)[:, :2]

@@ -32,10 +32,10 @@ GOOD_COVER, LEAST_COVER = 0.7, 0.33
 RIVAL = 0.7  # a plane with this share of the best one's score may be the support too
 PLAIN = 0.1  # a picture with texture in less of it than this has only its dots to go by
 WITH_PARALLAX = 0.5  # of the usual baseline is enough for RAISED
-DOT_MARGIN = 3.0  # a plane extrapolated from two dots must defy a mere turn by this many floors
+DOT_MARGIN = 1.3  # a plane extrapolated from two dots must defy a mere turn by this many floors
 
 NO_BASELINE = (
-    "The photos show no baseline: the camera stayed still, or only turned or zoomed. "
+    "The photos show no baseline: the camera only turned or zoomed, or moved too little to tell. "
     "Retake the second photo after sliding the camera about 10 cm sideways, without turning it."
 )
 NO_PLANE = (

@@ -116,12 +116,15 @@ def verify_spatial_task(
         relief = read_relief(depth, photo, job.field, table_z, depth_scale, intrinsics)
 
     def see(photo: Photo) -> np.ndarray:
-        marks = dot_mask(photo, find_dots(photo))
-        marks |= target is True and morph(find_target(photo), cv2.MORPH_DILATE, 3)
-        found = foreground(photo.pixels, marks, surroundings(job.field))
+        dots = dot_mask(photo, find_dots(photo))
+        green = target is not False and morph(find_target(photo), cv2.MORPH_DILATE, 3)
+        for marks in (dots | green, dots):
+            found = foreground(photo.pixels, marks, surroundings(job.field)) & ~marks
+            if found.any() or isinstance(target, bool):  # or else the green thing is the object
+                break
         if relief and isolate == "depth_plane":
             found &= relief.raised | relief.blind
-        return _isolate(found & ~marks, job, isolate)
+        return _isolate(found, job, isolate)
 
     seen = see(photo) if mask is None else load_mask(mask, photo) & job.field
     score, all_reads = job.score(seen), [_read("rgb", job, seen)]
@@ -179,12 +182,14 @@ def verify_parallax(
 
 def _isolate(found: np.ndarray, job: Task, mode: str) -> np.ndarray:
     """The parts in the field that count as the object."""
-    if mode == "none":
-        return found & job.field
-    parts = components(without_backdrop(found & job.field), SMALLEST * job.field.mean())
+    found = found & job.field
+    if mode == "none" or job.name == "clear_region":  # there, to overlook a thing is to pass
+        return found
+    least = SMALLEST * job.field.mean()
+    parts = components(without_backdrop(found), least) or components(found, least)
     if mode == "largest_component":
         return union(parts[:1], found)
-    least = 0 if job.name in OF_MANY or not parts else COMPARABLE * parts[0].sum()
+    least = 0.0 if job.name in OF_MANY or not parts else COMPARABLE * parts[0].sum()
     return union([part for part in parts if part.sum() >= least], found)
 
 

@@ -31,6 +31,8 @@ def go(rsm_cli):
         ("the CUP on the refrigerator", [], "red mug", "fridge"),
         ("find the blue mug", ["blue mug=sofa"], "blue mug", "sofa"),
         ("find the blue mug", ["blue mug=fridge", "red mug=table"], "blue mug", "fridge"),
+        ("find the mug that is not blue", [], "red mug", "fridge"),
+        ("move the apple to the sofa", [], "apple", "table"),
         ("walk to the couch", [], "sofa", "sofa"),
         ("go to the green mug", [], None, None),
         ("go to the red mug", ["red mug="], None, None),

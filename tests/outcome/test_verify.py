@@ -67,6 +67,15 @@ def test_isolation(mode, occupancy):
     assert report.verdict != "PASS"
 
 
+def test_a_thing_at_the_frames_edge_is_not_overlooked():
+    image, heights = table((0, 1), radius=110)
+    verdicts = [
+        verify_spatial_task(image, t, depth=heights).verdict
+        for t in ("clear_region", "bottom_left")
+    ]
+    assert verdicts == ["FAIL", "PASS"]
+
+
 def test_an_object_in_front_of_a_wall_is_kept():
     image, heights = table((0.5, 0.3), radius=22)
     image[:75], heights[:75] = (90, 110, 160), 30
@@ -136,6 +145,8 @@ def test_the_report_is_saved_and_drawn(verify, tmp_path):
     ("array", "options", "cause"),
     [
         (np.ones((30, 40)), [], "40×30"),
+        (0.5 - table((0.5, 0.5))[1] / 100, [], "--depth-scale"),
+        (1 + table((0.5, 0.5), radius=170)[1], [], "--table-z"),
         (np.ones((300, 400, 3)), [], "one number a pixel"),
         (np.array([{}]), [], "not a readable .npy"),
         (np.full((300, 400), 500, np.uint16), [], "--depth-scale"),
@@ -165,6 +176,8 @@ def test_a_target_can_fail_a_task_and_needs_the_dots(root, rsm_cli):
     left, right = (root / "examples" / f"{side}.jpg" for side in ("left", "right"))
     command = "verify", left, "--task", "center", "--second", right, "--target"
     assert [rsm_cli(*command, *where).status for where in ([], ["700,500"])] == [0, 1]
+    on_the_mark = json.loads(rsm_cli(*command, "538,366", "--json").out)["placement"]
+    assert on_the_mark["error_cm"] == pytest.approx(0.95, abs=0.2)
     image, heights = table((0.5, 0.5))
     assert verify_spatial_task(image, "center", depth=heights, target=True).verdict == "ABSTAIN"
 
