@@ -273,7 +273,7 @@ lasting = hard["lasting"].set_index(["policy", "scenario"]).memory_correct
 chapter.quote(
     our_seconds=lasting["adaptive", "10 seconds"],
     our_frames=lasting["adaptive", "3 frames"],
-    paused_frames=lasting["paused_vote", "3 frames"],
+    verify_frames=lasting["verify", "3 frames"],
 )
 
 # %% [markdown]
@@ -282,12 +282,12 @@ chapter.quote(
 # :alt: Right beliefs against the length of a false reading, in seconds and in frames.
 #
 # A false reading that passes with time can be waited out. One that follows the agent from look to
-# look defeats every policy, and those that stop early first.
+# look defeats every policy.
 # ```
 #
 # `adaptive` survives ten seconds of false readings in {glue:text}`our_seconds:.0%` of runs. But when
 # three looks lie however far apart they are, it is right in {glue:text}`our_frames:.0%`, against
-# {glue:text}`paused_frames:.0%` for `paused_vote`, which never stops early. Agreeing looks that
+# {glue:text}`verify_frames:.0%` for `verify`, which always takes five more. Agreeing looks that
 # should have been independent are just what it takes for proof.
 #
 # ```bash

@@ -3,8 +3,8 @@
 #
 # In houses with walls, doors and look-alikes, an agent is sent for five objects and pays for every
 # step and look. With `adaptive` it scores {glue:text}`ours:.3f` in success weighted by path length,
-# against {glue:text}`best:.3f` for the best tuned baseline: a small lead, which grows as its memory
-# is used.
+# against {glue:text}`best:.3f` for the best tuned baseline: a small lead, but one that holds
+# on the paired interval.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 40
@@ -234,13 +234,14 @@ chapter.quote(
 #
 # ## Where it fails
 #
-# Part of the lead comes from there being five errands. Over {glue:text}`rival` it is
-# {glue:text}`first_lead:+.3f` on the first and {glue:text}`last_lead:+.3f` on the fifth. Part comes
-# from knowing the price of an error: held to the 0.985 of the earlier chapters, `adaptive` buys more
-# certainty than this score rewards and gets {glue:text}`strict:.3f`.
+# The lead over {glue:text}`rival` is small throughout: {glue:text}`first_lead:+.3f` on the first errand and
+# {glue:text}`last_lead:+.3f` on the fifth. About half of it comes from knowing the price of an error. Held
+# to the 0.985 of the earlier chapters, `adaptive` buys more certainty than this score rewards, and gets
+# {glue:text}`strict:.3f`.
 #
 # Here is SPL by sensor. The last column is a sensor outside its model, in 200 further runs: it
-# misses objects half the time, in bursts of about a minute, and never misses furniture.
+# misses objects half the time, in bursts of about a minute, and never misses furniture. There `adaptive`
+# loses.
 
 # %% tags=["hide-input"]
 by_sensor = large["sensors"].pivot_table("spl", "policy", "sensor", sort=False)

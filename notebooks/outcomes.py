@@ -239,7 +239,8 @@ chapter.quote(least_raised=objects.query("material == 'opaque'").raised.min())
 
 # %% [markdown]
 # Depth finds every opaque object, with at least {glue:text}`least_raised:.0%` of its measured pixels off
-# the table. No transparent one gets a `FAIL`. After a first look at these frames we made one change: an
+# the table. Where one does not pass, its neighbours reach into its region. No transparent object gets a
+# `FAIL`, and on whole frames the only task that does is `clear_region`, rightly. After a first look at these frames we made one change: an
 # object in front of a wall is no longer dropped with the wall.
 #
 # ## Placement
@@ -278,8 +279,8 @@ within = (placed.error <= 0.5).groupby(placed.views).mean()
 chapter.quote(within_one=within["one view"], within_two=within["two views"])
 
 # %% [markdown]
-# It is within 0.5 cm in {glue:text}`within_two:.0%` of scenes with a second view, and in
-# {glue:text}`within_one:.0%` without, since one outline cannot tell a tall box from a long one. It finds
+# We aimed at 0.5 cm in every scene. It is within that in {glue:text}`within_two:.0%` of scenes with a second view, and in
+# {glue:text}`within_one:.0%` without, since one outline cannot tell a tall thing from a long one. It finds
 # the foot by fitting these same four shapes, so others will do worse.
 #
 # ## Back in the house

@@ -130,9 +130,10 @@ def draw_geometry(height, baseline):
         camera.focal * baseline * heights / distance / (distance - heights),
         label="from straight above",
     )
-    right.plot(height, report.parallax, "o", color=RED, label="measured")
-    right.plot([0, 10], [report.detectable] * 2, "k:", label="least detectable")
-    right.set(xlabel="height (cm)", ylim=(-1, 40))
+    if report.parallax is not None:
+        right.plot(height, report.parallax, "o", color=RED, label="measured")
+        right.plot([0, 10], [report.detectable] * 2, "k:", label="least detectable")
+    right.set(xlabel="height (cm)", xlim=(-0.5, 10.5), ylim=(-1, 40))
     right.legend(loc="upper left")
     return figure
 
@@ -256,6 +257,7 @@ chapter.quote(
 # were set on renders. Its first scored run here got 14 of the 17, and passed the bare desk. We then made
 # two changes. A patch now counts as off the plane only beyond its own error, which is large in faint
 # texture. And `RAISED` needs half the baseline that `FLAT` does, since parallax is itself a sign of one.
+# The margin that two dots must show over a mere turn was lowered later, on drawings.
 #
 # ## One view against two
 #
