@@ -148,7 +148,7 @@ def large_run():
 
 large = chapter.record("large", large_run, [LARGE_SEEDS, PROBE], "1,200 scenes, 120 of each class")
 right = large["classes"].pivot_table("right", "class", "method", sort=False)
-predicted = pd.read_csv(chapter.inputs / "predictions.csv", index_col="class")
+predicted = pd.read_csv(chapter.inputs / "predictions.csv", index_col="class").astype(float)
 for table in (right, predicted):
     table.loc["all"] = table.mean()
 cells = right.map("{:.2f}".format)
