@@ -220,7 +220,8 @@ chapter.quote(
 # `full` is right in {glue:text}`full:.1%` of runs. The original's scoring gives it
 # {glue:text}`full_original:.0%`, chiefly because it will not walk to a green mug or a purple apple that
 # is not there. The original finds no gain from verification since it counts seeing the mug from seven
-# cells away as arriving.
+# cells away as arriving. Our `no_memory` does far better than the printed one, because in this open
+# house the walk to the table brings the other mug into view.
 #
 # ## A harder set
 #
@@ -228,7 +229,8 @@ chapter.quote(
 # the kind asked for. In half, two of them share a colour and only a pattern tells them apart. Equal
 # shares leave the house **unchanged**, have the object **moved**, have it **swapped** with a look-alike,
 # or put **bursty** noise on both the tour and the errand. Success is standing by the right object. The
-# set was committed before its first run.
+# set was committed before its first run. After that run we mended `search_only`, which could not walk to
+# furniture that it had just found.
 
 # %% tags=["hide-input"]
 hard = chapter.record(
@@ -272,8 +274,9 @@ chapter.quote(
 # The paired lead of `full` over `no_verification` is {glue:text}`hard_lead`. That follows from how the
 # set is made, with half of its objects displaced; the unchanged share shows the case without it. The
 # image-text model earns its place only where a pattern matters: {glue:text}`model_patterned:.0%` there,
-# against {glue:text}`color_patterned:.0%` for the colour filter. Memory saves walking, and not errors:
-# {glue:text}`full_steps:.0f` steps against {glue:text}`search_steps:.0f` for `search_only`.
+# against {glue:text}`color_patterned:.0%` for the colour filter. With half of the objects displaced,
+# memory saves no walking: `full` takes {glue:text}`full_steps:.0f` steps and `search_only`
+# {glue:text}`search_steps:.0f`. What it saves is looks.
 #
 # ## The parser
 #
@@ -309,8 +312,8 @@ chapter.table("parser", parser)
 # %% [markdown]
 # ## Where it fails
 #
-# `full` fails {glue:text}`failures` commands of the harder set. In {glue:text}`gave_up` it says that the
-# object is not there, and in any others it stops by the wrong one. The objects are drawings in six
+# `full` fails {glue:text}`failures` commands of the harder set. In {glue:text}`gave_up` of them it
+# searches the house and says that the object is not there. The objects are drawings in six
 # colours and two patterns, so nothing here shows how the model does on photographs. The parser knows
 # no relation between objects: "the table with the apple on it" sends it to the apple.
 #

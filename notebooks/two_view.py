@@ -133,7 +133,7 @@ def draw_geometry(height, baseline):
     if report.parallax is not None:
         right.plot(height, report.parallax, "o", color=RED, label="measured")
         right.plot([0, 10], [report.detectable] * 2, "k:", label="least detectable")
-    right.set(xlabel="height (cm)", xlim=(-0.5, 10.5), ylim=(-1, 40))
+    right.set(xlabel="height (cm)", xlim=(-0.5, 10.5), ylim=(-0.5, 20))
     right.legend(loc="upper left")
     return figure
 

@@ -1,17 +1,18 @@
 """A command in a simulated house: the tour before it, and the scoring after it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rsm.agent import Body, HouseCone, Navigator, survey, wander
 from rsm.agent.episode import AWAY
+from rsm.frame import Frame
 from rsm.language.follow import Errand, Follower, Recollection, is_a
 from rsm.language.judges import Judge
 from rsm.language.parser import Command
 from rsm.memory import Place
 from rsm.perception import Noise, ViewCone
 from rsm.perception.camera import CloseUps
-from rsm.world import House, Item
+from rsm.world import House, Item, Pose
 from rsm.world.sprites import appearance
 
 BESIDE = 2  # cells between the agent and a place that it has reached, as in Part I
@@ -31,6 +32,18 @@ class Result:
     def success(self) -> bool:
         """Standing by a right object, or saying that there is none when there is none."""
         return bool(self.reached) if self.fitting else self.errand.place is None
+
+
+class _Ranging(HouseCone):
+    """Gives furniture its exact cell, so that a place first met on an errand can be walked to."""
+
+    def see(self, house: House, pose: Pose, time: float) -> Frame:
+        frame, cells = super().see(house, pose, time), house.plan.furniture
+        readings = [
+            replace(d, position=cells[d.place]) if d.furniture and d.label == d.place else d
+            for d in frame.detections
+        ]
+        return replace(frame, detections=readings)
 
 
 @dataclass
@@ -79,7 +92,7 @@ class Toured:
         return Result(errand, fitting, reached, body.steps, body.looks)
 
     def _sensor(self, noise: Noise | None, seed: int) -> CloseUps:
-        return CloseUps((ViewCone if self.wanders else HouseCone)(noise, seed), self.seed)
+        return CloseUps((ViewCone if self.wanders else _Ranging)(noise, seed), self.seed)
 
 
 def truly_fitting(house: House, command: Command) -> Iterable[Item]:

@@ -9,6 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogFormatter, NullFormatter
 from PIL import Image
 
 # The colour-blind-safe palettes of Okabe and Ito, and of Paul Tol ("muted").
@@ -91,6 +92,10 @@ def legend(figure: Figure, columns: int = 3) -> None:
 
 def encode(figure: Figure, kind: str = "png") -> bytes:
     """A figure as a small PNG or WebP file. The same figure gives the same bytes."""
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        if isinstance(axis.get_major_formatter(), LogFormatter):  # it needs the maths that is off
+            axis.set_major_formatter(lambda value, _: f"{value:,g}")
+        axis.set_minor_formatter(NullFormatter())
     raw, small = BytesIO(), BytesIO()
     figure.savefig(raw, format="png", pil_kwargs={"compress_level": 0})
     image = Image.open(raw).convert("RGB")

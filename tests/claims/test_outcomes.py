@@ -13,12 +13,19 @@ def test_plain_tables(results):
 def test_real_photographs(results):
     cases = results("two_view", "recorded/real_cases")
     (missed,) = cases[cases.ours != cases.truth].itertuples()
-    assert (missed.case, missed.ours) == ("tum2_mouse", "FLAT") and missed.parallax < missed.detectable
+    assert (missed.case, missed.ours) == (
+        "tum2_mouse",
+        "FLAT",
+    ) and missed.parallax < missed.detectable
     assert (cases.published == cases.truth).sum() < (cases.ours == cases.truth).sum()
 
 
 def test_one_view_is_near_chance_and_two_are_not(results):
-    real = results("two_view", "recorded/judged_runs").groupby("form")[["one view", "two views"]].mean()
+    real = (
+        results("two_view", "recorded/judged_runs")
+        .groupby("form")[["one view", "two views"]]
+        .mean()
+    )
     gap = real.loc["solid"] - real.loc["cutout"]
     assert gap["one view"] < 0.25 and gap["two views"] > 0.9
 
@@ -27,9 +34,15 @@ def test_the_contract_and_the_second_view_are_both_needed(results):
     methods = results("outcomes", "recorded/large_methods").set_index("method")
     assert methods.right["ours"] >= 0.88
     assert methods.right_high.drop("ours").max() < methods.right_low["ours"]
-    assert methods.right["published_both"] <= methods.right["published_depth"] < methods.right["rgb_alone"]
+    assert (
+        methods.right["published_both"]
+        <= methods.right["published_depth"]
+        < methods.right["rgb_alone"]
+    )
     assert methods.abstained["ours_no_second"] > 0.15 > 10 * methods.false_fail["ours_no_second"]
-    ours = results("outcomes", "recorded/large_classes").query("method == 'ours'").set_index("class")
+    ours = (
+        results("outcomes", "recorded/large_classes").query("method == 'ours'").set_index("class")
+    )
     assert ours.false_pass["flat_decoy"] == 0 and ours.false_pass["print_on_box"] > 0.9
 
 
@@ -37,7 +50,9 @@ def test_real_depth(results):
     objects, frames = (results("outcomes", f"recorded/real_{t}") for t in ("objects", "frames"))
     assert objects.query("material == 'opaque'").raised.min() > 0.9
     assert "FAIL" not in set(objects.verdict)
-    assert set(frames.query("material == 'transparent' and verdict == 'FAIL'").task) == {"clear_region"}
+    assert set(frames.query("material == 'transparent' and verdict == 'FAIL'").task) == {
+        "clear_region"
+    }
 
 
 def test_placement(results):

@@ -11,7 +11,7 @@ from rsm.language import parse
 from rsm.language.judges import ByImageText, by_color
 from rsm.language.similarity import ImageText
 from rsm.language.trial import Toured
-from rsm.world import PUBLISHED_HOUSE
+from rsm.world import PUBLISHED_HOUSE, read_house
 from rsm.world.render import close_up
 
 
@@ -76,6 +76,11 @@ def test_without_verification_a_swap_goes_unnoticed():
     swapped = PUBLISHED_HOUSE.moved(0, "fridge").moved(2, "table")
     result = Toured(PUBLISHED_HOUSE, 0).follow(parse("blue mug"), by_color, swapped, verifies=False)
     assert (result.errand.place, result.success) == ("table", False)
+
+
+def test_with_no_memory_a_search_still_reaches_other_rooms(root):
+    toured = Toured(read_house(root / "examples" / "flat.txt"), 0)
+    assert toured.follow(parse("the yellow book"), by_color, remembers=False).reached
 
 
 def test_the_real_model_tells_the_mugs_apart(tmp_path, monkeypatch):
