@@ -62,5 +62,5 @@ def reliability(probability: ArrayLike, correct: ArrayLike, bins: int = 10) -> p
 
 
 def calibration_error(bins: pd.DataFrame) -> float:
-    """ECE = Σ (n_b / n) |accuracy_b − stated_b|, over the bins of `reliability`."""
+    """ECE = Σ (n_b / n) abs(accuracy_b − stated_b), over the bins of `reliability`."""
     return float(np.average((bins["accuracy"] - bins["stated"]).abs(), weights=bins["runs"]))
