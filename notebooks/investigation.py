@@ -24,13 +24,13 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from rsm.investigation import Study, make_reader, read_clues
+from rsm.investigation.clues import BUILT_IN, telling_shares
 from rsm.investigation.published import ChooseNextCommand, UpdateBeliefs
 from rsm.investigation.reader import BAG_OF_WORDS, MPNET
 from rsm.paper import (
     Chapter,
     calibration_error,
     legend,
-    paired,
     panels,
     reliability,
     scrubber,
@@ -56,18 +56,19 @@ class Scored:
 
     scores: np.ndarray
     confusion: np.ndarray
+    clues: tuple = CLUES.test
 
     def __post_init__(self):
-        self.rows = {clue.text: row for clue, row in zip(CLUES.test, self.scores, strict=True)}
+        self.rows = {clue.text: row for clue, row in zip(self.clues, self.scores, strict=True)}
 
     def __call__(self, text):
         return self.rows[text]
 
 
-def scored(model):
-    reader = make_reader(CLUES, model)
-    scores = np.array([reader(clue.text) for clue in CLUES.test])
-    return Scored(scores.round(3).clip(0.001), reader.confusion.round(3))
+def scored(model, clues=CLUES):
+    reader = make_reader(clues, model)
+    scores = np.array([reader(clue.text) for clue in clues.test])
+    return Scored(scores.round(3).clip(0.001), reader.confusion.round(3), clues.test)
 
 
 def read_all():
@@ -196,7 +197,7 @@ ax.set(xlabel="steps", ylabel="success", ylim=(0, 1.02), xlim=0)
 legend(figure, columns=5)
 chapter.figure("success_vs_steps", figure)
 
-own, stopped = first.query("agent == 'ours'"), first.query("threshold == @threshold")
+own = first.query("agent == 'ours'")
 final = own.query("threshold == @threshold")
 bins = reliability(own.probability, own.guess == own.inhabitant)
 counts = pd.crosstab(final.inhabitant, final.verdict).reindex(
@@ -219,8 +220,6 @@ right_when_sure = (sure.guess == sure.inhabitant).groupby(sure.misleading).mean(
 chapter.quote(
     ours=final.success.mean(),
     our_steps=final.steps.mean(),
-    over_random=str(paired(stopped, "success", "ours", "random", "agent")),
-    steps_random=str(paired(stopped, "steps", "random", "ours", "agent")),
     error=calibration_error(bins),
     sure_right=right_when_sure.get(misleading[0], np.nan),
     sure_misled=right_when_sure.get(misleading[-1], np.nan),
@@ -233,7 +232,7 @@ chapter.quote(
 # :alt: Success against steps for five agents, each as a curve over thresholds.
 #
 # Each point is a threshold, from 0.3 to 0.99, with its 95% interval. The curves turn down where agents
-# run out of examinations. Ours reaches a given success in fewer steps than random or fixed order.
+# run out of examinations. The reader matters far more than the order of the search.
 # ```
 #
 # ```{glue:figure} verdicts
@@ -247,10 +246,75 @@ chapter.quote(
 chapter.table("thresholds", points, digits=3)
 
 # %% [markdown]
-# Against random order, it gains {glue:text}`over_random` in success and saves
-# {glue:text}`steps_random` steps. That gain is there because we wrote more telling clues for some kinds of
-# object than for others. When it states 0.9 or more it is right in {glue:text}`sure_right:.1%` of
-# episodes, and its calibration error is {glue:text}`error:.3f`.
+# When ours states 0.9 or more it is right in {glue:text}`sure_right:.1%` of episodes, and its calibration
+# error is {glue:text}`error:.3f`.
+#
+# ## Does the order save steps?
+#
+# We aimed for fewer steps than both other orders at equal success. **On the committed split we miss that
+# against random order.** The table gives the steps at which each curve first reaches 90%.
+
+# %% tags=["hide-input"]
+ORDERS, SPLITS = ["ours", "random", "fixed"], range(20)
+PROBE = [[s.command for s in STUDIES["ours"].episode(seed).steps] for seed in range(3)]
+
+
+def steps_to(success, runs):
+    """For each agent, the steps at which its curve over thresholds first reaches `success`."""
+    means = runs.groupby(["agent", "threshold"])[["success", "steps"]].mean()
+    return {
+        name: np.interp(success, means.success[name].cummax(), means.steps[name], right=np.nan)
+        for name in ORDERS
+    }
+
+
+def halved_again(split):
+    """Steps to 90% when each profile's clues are split in another way, on 200 episodes."""
+    rows = pd.read_csv(BUILT_IN).sample(frac=1, random_state=split)
+    halves = rows.groupby("profile", dropna=False).cumcount() % 2
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "clues.csv")
+        rows.assign(split=np.where(halves, "test", "calibration")).to_csv(path, index=False)
+        reader, seeds = scored(MPNET, read_clues(path)), range(200 * split, 200 * split + 200)
+        played = [
+            {"agent": name, "threshold": level} | episode.stopped_at(level).score()
+            for name in ORDERS
+            for episode in Study(name, path, reader, threshold=0.95).episodes(seeds)
+            for level in (0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
+        ]
+    return steps_to(0.9, pd.DataFrame(played))
+
+
+others = chapter.record(
+    "splits",
+    lambda: {"steps": pd.DataFrame(map(halved_again, SPLITS))},
+    [MPNET, CLUES.checksum, SPLITS, PROBE],
+    "20 other splits of the clues, 200 episodes each",
+)["steps"]
+needed = {
+    "committed split": steps_to(0.9, first),
+    "20 other splits, median": others.fillna(np.inf).median(),
+}
+chapter.table("steps_to_90", pd.DataFrame(needed).T.rename_axis("clues"), digits=1)
+
+shares = telling_shares(CLUES.calibration)
+favoured = np.array([shares[clue.kind] > 0.72 for clue in CLUES.test])  # the five best kinds
+read_right = READERS["ours"].scores[:, :-1].argmax(1) == TRUTH
+wins = others.fillna(np.inf).gt(others.ours, axis=0).sum()
+chapter.quote(
+    favoured=read_right[telling & favoured].mean(),
+    other_kinds=read_right[telling & ~favoured].mean(),
+    wins_random=wins["random"],
+    wins_fixed=wins["fixed"],
+)
+
+# %% [markdown]
+# The agent goes first to the five kinds of object for which we wrote the most telling clues. In this split
+# those clues happen to be the hard ones: the reader gets {glue:text}`favoured:.0%` of them right, and
+# {glue:text}`other_kinds:.0%` of the rest. With 40 test clues a profile, such luck is as large as the effect.
+# Having seen this, we split the same clues in 20 other ways and changed nothing else. Ours needs fewer
+# steps than random order in {glue:text}`wins_random:.0f` of them, and than fixed order in
+# {glue:text}`wins_fixed:.0f`. The saving cannot be large when half of all objects tell something.
 #
 # ## In ALFWorld
 #
@@ -271,7 +335,6 @@ def kitchens_run():
     return {"runs": pd.DataFrame(row for rows in played for row in rows)}
 
 
-PROBE = [[s.command for s in STUDIES["ours"].episode(seed).steps] for seed in range(3)]
 games = chapter.record(
     "alfworld", kitchens_run, [FILES, GAME_SEEDS, PROBE], "20 episodes a kitchen"
 )

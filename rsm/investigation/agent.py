@@ -37,6 +37,7 @@ class Investigator:
         self._found: dict[str, int] = {}  # and how much it had
         self._closed: set[str] = set()  # kinds of place that must be opened
         self._read: set[str] = set()
+        self._gains: dict[float, float] = {}  # bits for each share, until the belief changes
 
     def choose(self, observation: Observation) -> Step | None:
         def worthwhile(command: str) -> bool:
@@ -52,8 +53,8 @@ class Investigator:
         if self._order == "random":
             assert self._rng
             return Step(str(self._rng.choice(nearby or options)))
-        gains = {share: self._gain(share) for share in {0.5, *self._usual}}
-        rates = {command: self._rate(command, gains) for command in options}
+        self._gains = self._gains or {share: self._gain(share) for share in {0.5, *self._usual}}
+        rates = {command: self._rate(command) for command in options}
         best = max(options, key=lambda command: (round(rates[command], 9), command in nearby))
         return Step(best, [f"expects {rates[best]:.2f} bits a step"])
 
@@ -69,6 +70,7 @@ class Investigator:
             self._left[self._here].remove(step.command)
         if observation.clue and observation.clue not in self._read:
             self._read.add(observation.clue)
+            self._gains = {}
             chances = self._sources(self._share(step.command)) @ self._reader(observation.clue)
             self.belief = posterior(
                 self.belief, dict(zip(self.belief, chances.tolist(), strict=True))
@@ -88,8 +90,9 @@ class Investigator:
         outcomes = (dict(zip(self.belief, chances, strict=True)) for chances in readings)
         return information_gain(self.belief, outcomes)
 
-    def _rate(self, command: str, gains: dict[float, float]) -> float:
+    def _rate(self, command: str) -> float:
         """Expected bits a step, of this command and the examinations that it leads to."""
+        gains = self._gains
         if command.startswith("examine "):
             return gains[self._share(command)]
         place = command.removeprefix("go to ").removeprefix("open ")
@@ -103,5 +106,8 @@ class Investigator:
 
 def _best_rate(objects: Sequence[tuple[float, float]], travel: int) -> float:
     """The most bits a step from travelling, then examining the best few of (gain, how many)."""
-    gains, counts = np.array(sorted(objects, reverse=True)).T
-    return float((np.cumsum(gains * counts) / (travel + np.cumsum(counts))).max())
+    best, bits, steps = 0.0, 0.0, float(travel)
+    for gain, count in sorted(objects, reverse=True):
+        bits, steps = bits + gain * count, steps + count
+        best = max(best, bits / steps)
+    return best

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+import torch
 
 from rsm.errors import Unavailable
 from rsm.investigation import Observation, Step, read_clues
+from rsm.investigation.local import LocalEngine
 from rsm.investigation.published import PublishedAgent, language_model
 from rsm.investigation.study import SMALL_MODEL
 
@@ -92,3 +94,15 @@ def test_a_real_local_model_gives_an_admissible_command():
         pytest.skip(str(error))
     step = agent.choose(Observation("You see a mug 1.", ("examine mug 1", "go to shelf 1")))
     assert step.reasoning and not step.faults
+
+
+def test_the_local_model_reads_its_whole_prompt_from_the_cache():
+    try:
+        engine = LocalEngine(SMALL_MODEL.removeprefix("local/"))
+    except Unavailable as error:
+        pytest.skip(str(error))
+    for text in ("The capital of Spain is", "The capital of France", "The capital of France is"):
+        engine._tokens = engine._encode(text)
+        cached = engine._logits()
+    whole = engine._model(torch.tensor([engine._tokens])).logits[0, -1]
+    assert torch.allclose(cached, whole, atol=1e-2)
