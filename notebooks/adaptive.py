@@ -3,7 +3,7 @@
 #
 # `adaptive` learns its sensor, states a probability, and takes only the looks that should move it.
 # With one setting under four sensors it is right in at least {glue:text}`our_worst:.1%` of runs,
-# and its stated probabilities are off by at most {glue:text}`our_error:.3f`.
+# and its calibration error is at most {glue:text}`our_error:.3f`.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 30
@@ -160,6 +160,8 @@ points = chapter.record("curves", curve_run, inputs, "500 seeds of four scenario
 figure, axes = panels([f"{sensor} sensor" for sensor in TRUE_NOISE], height=4.2)
 for ax, sensor in zip(axes, TRUE_NOISE, strict=True):
     for name, rows in points[points.sensor == sensor].groupby("policy", sort=False):
+        if name in PUBLISHED and name != "verify":  # these never look again
+            continue
         wrong = (1 - rows.right).clip(lower=1e-3)
         ax.errorbar(rows.looks, wrong, rows.high - rows.right, elinewidth=0.5, **look_of(name))
     ax.set(yscale="log", xlabel="re-observations", ylim=(9e-4, 1))
@@ -171,10 +173,11 @@ chapter.figure("recorded_curves", figure)
 # %% [markdown]
 # ```{glue:figure} recorded_curves
 # :name: fig-curves
-# :alt: Wrong beliefs, on a log scale, against looks for every method under two sensors.
+# :alt: Wrong beliefs, on a log scale, against looks for every method that looks again, under two sensors.
 #
-# Lower left is better. The filters whose rates and pauses were tuned on these two sensors are close
-# to the oracle, and `adaptive` pays a look or so for having to learn them. Bars are 95% intervals.
+# Lower left is better. `sequential` and `persistence`, tuned on these two sensors, are close to the
+# oracle. `adaptive` has to learn them: it needs more looks, and under bursts it levels off sooner. Bars
+# are 95% intervals.
 # ```
 
 # %% tags=["hide-cell"]
@@ -238,7 +241,8 @@ chapter.figure("recorded_reliability", figure)
 # :alt: Accuracy against stated probability under two sensors, beside the diagonal.
 #
 # Reliability, for bins of at least 20 answers. A policy that stops only when sure fills one bin, which
-# is an easy test, so the dashed line stops it early.
+# is an easy test, so the dashed line stops it early. It then understates its chances, with a calibration
+# error of up to {glue:text}`early_error:.2f`.
 # ```
 #
 # ## What each part gives
@@ -282,8 +286,8 @@ chapter.table("recorded_parts", right_and_looks(ablation))
 #
 # ## Where it fails
 #
-# `adaptive` judges its sensor by the furniture. The last sensor below breaks that: it never misses
-# furniture, and misses objects half the time, in bursts of about a minute.
+# `adaptive` judges its sensor by the furniture. The [`objects_only` sensor](sensors),
+# in the last column, breaks that.
 
 # %% tags=["hide-input"]
 chapter.table("recorded_sensors", right_and_looks(large["pooled"].query("policy != 'early'")))
@@ -292,6 +296,7 @@ outside = large["pooled"].query("sensor == @UNMODELLED").set_index("policy").rig
 chapter.quote(
     our_worst=cells.query("sensor != @UNMODELLED").memory_correct.min(),
     our_error=errors.loc["adaptive", list(SENSORS)].max(),
+    early_error=errors.loc["early"].max(),
     our_outside=outside["adaptive"],
     best_outside=outside.drop("adaptive").max(),
     outside_error=errors.loc["adaptive", UNMODELLED],

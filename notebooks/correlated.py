@@ -17,6 +17,8 @@ jobs = -1
 out_dir = None
 
 # %% tags=["hide-cell"]
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -33,7 +35,8 @@ from rsm.paper.trials import (
     summarize_trials,
 )
 from rsm.perception import BlindSpots, Bursty, Correlated, Glance, Independent
-from rsm.verification import POLICIES, PUBLISHED
+from rsm.verification import POLICIES, PUBLISHED, Look
+from rsm.verification.baselines import Sequential
 from rsm.world import SCENARIOS, Scenario
 
 MODELS = {"published": Correlated, "bursty": Bursty}
@@ -89,7 +92,8 @@ chapter.quote(
 # In the **bursty** model every entity has one chain for misses (rate 0.3) and one for wrong places
 # (0.08). Each second a chain keeps its state with probability `strength`, and is otherwise drawn
 # afresh. The rates never change, and at 0.9 the autocorrelation is {glue:text}`bursty_lag:.2f`,
-# near [that of a real detector](detector_bursts.ipynb).
+# near that of [a real detector](detector_bursts.ipynb) from one video frame to the next. Our frames are
+# a second apart, so our bursts are about as long in frames, and far longer in seconds.
 #
 # ## The experiment
 
@@ -232,9 +236,24 @@ chapter.table("recorded_bursty", table, digits=3)
 # ## Errors that waiting does not cure
 #
 # A mug behind a kettle is missed from that spot for ever. With **blind spots**, each entity is
-# invisible from 30% of cells. Only a step to the side helps.
+# invisible from 30% of cells. Only a step to the side helps, and no baseline takes one. So we also
+# give `sequential` a new viewpoint for every look.
+
 
 # %% tags=["hide-input"]
+class Sidestepping(Sequential):
+    def __call__(self, memory, task):
+        inquiry, frame = super().__call__(memory, task), None
+        try:
+            while True:
+                if isinstance(request := inquiry.send(frame), Look):
+                    aside = replace(request, places=tuple(task.frame.places), new_viewpoint=True)
+                    request = request if task.steps_to(aside) is None else aside
+                frame = yield request
+        except StopIteration as stop:
+            return stop.value
+
+
 LENGTHS, HARD_SEEDS = [1, 2, 3, 5, 10, 20], range(1000)
 LASTING = {f"{n} frames": Scenario(false_place="counter", false_frames=n) for n in LENGTHS}
 LASTING |= {f"{n} seconds": Scenario(false_place="counter", false_seconds=n) for n in LENGTHS}
@@ -249,10 +268,22 @@ hard = chapter.record(
     [HARD_SEEDS, [trial.probe() for trial in HARD.values()]],
     "1,000 seeds a cell",
 )
-table = by_scenario(hard["blind"], "memory_correct")
-chapter.table("recorded_blind", table.assign(steps=hard["blind"].groupby("policy").steps.mean()), 3)
+ASIDE = MemoryTrial({"sidestepping": Sidestepping()}, list(SCENARIOS), [({}, BlindSpots(0.3))])
+aside = chapter.record(
+    "aside",
+    lambda: {"blind": summarize_trials(chapter.sweep(ASIDE, HARD_SEEDS))},
+    [HARD_SEEDS, ASIDE.probe()],
+    "1,000 seeds a cell, sidestepping",
+    quiet=True,
+)
+blind = pd.concat([hard["blind"], aside["blind"]])
+table = by_scenario(blind, "memory_correct").assign(steps=blind.groupby("policy").steps.mean())
+chapter.table("recorded_blind", table.drop(columns="source"), digits=3)
 
 # %% [markdown]
+# That closes most of the gap. What helps is the step, and `adaptive` adds only that it finds out for
+# itself when one is needed.
+#
 # ## Where it fails
 #
 # In `noisy` the false reading lasts for one frame. Here it lasts longer, at miss rate 0.3.
@@ -272,6 +303,8 @@ chapter.figure("recorded_lasting", figure)
 lasting = hard["lasting"].set_index(["policy", "scenario"]).memory_correct
 chapter.quote(
     our_seconds=lasting["adaptive", "10 seconds"],
+    our_longer=lasting["adaptive", "20 seconds"],
+    sequential_longer=lasting["sequential", "20 seconds"],
     our_frames=lasting["adaptive", "3 frames"],
     verify_frames=lasting["verify", "3 frames"],
 )
@@ -285,7 +318,8 @@ chapter.quote(
 # look defeats every policy.
 # ```
 #
-# `adaptive` survives ten seconds of false readings in {glue:text}`our_seconds:.0%` of runs. But when
+# `adaptive` survives ten seconds of false readings in {glue:text}`our_seconds:.0%` of runs, but twenty in only
+# {glue:text}`our_longer:.0%`, where `sequential` keeps {glue:text}`sequential_longer:.0%`. And when
 # three looks lie however far apart they are, it is right in {glue:text}`our_frames:.0%`, against
 # {glue:text}`verify_frames:.0%` for `verify`, which always takes five more. Agreeing looks that
 # should have been independent are just what it takes for proof.

@@ -239,9 +239,8 @@ chapter.quote(
 # to the 0.985 of the earlier chapters, `adaptive` buys more certainty than this score rewards, and gets
 # {glue:text}`strict:.3f`.
 #
-# Here is SPL by sensor. The last column is a sensor outside its model, in 200 further runs: it
-# misses objects half the time, in bursts of about a minute, and never misses furniture. There `adaptive`
-# loses.
+# Here is SPL by sensor. The last column is [outside its model](sensors), in 200
+# further runs. There its lead disappears.
 
 # %% tags=["hide-input"]
 by_sensor = large["sensors"].pivot_table("spl", "policy", "sensor", sort=False)

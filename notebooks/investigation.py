@@ -145,14 +145,15 @@ scrubber(draw_step, {"step": steps}, "A command, its reply, and the belief after
 #
 # The reader is a ridge regression on sentence embeddings, calibrated on clues that it was not fitted to.
 # It gives $L_c$, the likelihood of a text under each profile and under "neutral". If an object of this
-# kind tells something with chance $t$, and a telling clue is someone else's with chance $m$, then
+# kind tells something with chance $t$, and a telling clue is someone else's with chance $\mu$, then for
+# inhabitant $x$ among $n$
 #
 # $$
-# p(\text{text} \mid h) \propto (1-t)\,L_\text{neutral}
-#   + t\,\Big[(1-m)\,L_h + \frac{m}{n-1} \sum_{c \ne h} L_c\Big].
+# p(\text{text} \mid x) \propto (1-t)\,L_\text{neutral}
+#   + t\,\Big[(1-\mu)\,L_x + \frac{\mu}{n-1} \sum_{c \ne x} L_c\Big].
 # $$ (clue)
 #
-# The agent learns $t$ from the calibration clues and always assumes $m = 0.1$. It gives the command with the
+# The agent learns $t$ from the calibration clues and always assumes $\mu = 0.1$. It gives the command with the
 # most expected bits a step, counts no text twice, and says "undecided" if it runs out before the threshold.
 #
 # ## The result
@@ -405,7 +406,9 @@ table = summarize(
 )
 table["repeats"] /= table.steps
 chapter.table("recorded_models", table.set_index("setting").drop(columns="runs"))
-chapter.quote(step_limit=STEP_LIMIT, best_model=table.success[:-1].max())
+chapter.quote(
+    step_limit=STEP_LIMIT, best_model=table.success[:-1].max(), ours_there=table.success.iloc[-1]
+)
 
 # %% [markdown]
 # `repeats` is the share of commands that had been given before, and `fallbacks` counts replies in an

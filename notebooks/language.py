@@ -159,7 +159,8 @@ scrubber(
 # candidate and stops, `no_clip` takes any object of the kind, and `no_memory` knows only the starting
 # view. We add `color_filter`, which compares the parsed colour with the crop's main paint and needs no
 # model, and `search_only`, which has no memory but searches. "The mug" is right on reaching either
-# mug, and "the green mug" on saying that there is none.
+# mug, and "the green mug" on saying that there is none. The original's name `noisy` here means a sensor
+# that misses 20% and misplaces 10%, and not the false reading of Part I.
 
 # %% tags=["hide-input"]
 chosen = ImageText(model)
@@ -229,8 +230,8 @@ chapter.quote(
 # the kind asked for. In half, two of them share a colour and only a pattern tells them apart. Equal
 # shares leave the house **unchanged**, have the object **moved**, have it **swapped** with a look-alike,
 # or put **bursty** noise on both the tour and the errand. Success is standing by the right object. The
-# set was committed before its first run. After that run we mended `search_only`, which could not walk to
-# furniture that it had just found.
+# set was committed before its first run. After that run we found that `search_only` could not walk to
+# furniture that it had just seen, and gave every variant the exact cell of the furniture in view.
 
 # %% tags=["hide-input"]
 hard = chapter.record(

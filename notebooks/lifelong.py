@@ -127,9 +127,9 @@ COSTS = ["stale", "falsely_gone", "minutes_to_recover", "looks"]
 #
 # Every policy walks the same round of stops. At each stop it is asked about one object: one that
 # the frame contradicts, or else the one in view that was asked about longest ago. A life is 2,000
-# steps and looks, each followed by 30 s of recharging, so a policy that looks a lot gets round the
-# house less often. Seeds take turns with four sensors: clean, independent, bursty and with blind
-# spots. The five baselines are tuned for this experiment, and `adaptive` is not.
+# steps and looks. Each costs 30 s of recharging, taken on reaching the next stop, so a policy that
+# looks a lot gets round the house less often. Seeds take turns with the four
+# [sensors](sensors). The five baselines are tuned for this experiment, and `adaptive` is not.
 
 
 # %% tags=["hide-input"]
@@ -240,8 +240,8 @@ chapter.quote(
 # `adaptive` is not the quickest to notice a change. It takes {glue:text}`our_delay:.0f` minutes on
 # average, and the quickest policy {glue:text}`least_delay:.0f`. Nor does it lead under every
 # sensor. Its advantage comes from not being told which one it has, and most of it from blind spots,
-# which no baseline answers by moving. The last column is a sensor outside its model, on 100 further
-# lives: it misses objects half the time, in bursts of about a minute, and never misses furniture.
+# which no baseline answers by moving. The last column is
+# [outside its model](sensors), on 100 further lives.
 
 # %% tags=["hide-input"]
 by_sensor = large["sensors"].pivot_table("right", "policy", "sensor", sort=False)

@@ -4,7 +4,7 @@
 # Yes. When the sensor misses {glue:text}`hardest:.0%` of what is in view, the published verifier
 # finds a moved mug in {glue:text}`verify_moved:.0%` of runs, against
 # {glue:text}`once_moved:.0%` for believing the first frame. But it is not the best use of its
-# looks: simply voting over five frames, conflict or not, reaches {glue:text}`vote_moved:.0%`,
+# looks: always taking five more frames and voting, conflict or not, reaches {glue:text}`vote_moved:.0%`,
 # and our `adaptive` reaches {glue:text}`our_moved:.0%` with {glue:text}`our_looks:.1f` looks to the
 # verifier's {glue:text}`verify_looks:.1f`.
 
@@ -18,6 +18,8 @@ jobs = -1
 out_dir = None
 
 # %% tags=["hide-cell"]
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -246,8 +248,8 @@ chapter.table("recorded_against_printed", against_printed(at_03, PRINTED, seeds=
 # **These were sampling noise.**
 #
 # - `trust_observation` and `verify_no_reobserve` are one rule. On shared seeds they give the same
-#   runs, so the printed gaps between them, up to 0.14, are chance. The ablated row was an unlucky
-#   draw on `moved`, which is what inflated the printed gain.
+#   runs, so the printed gaps between them, up to 0.14, are chance. The ablated row was most likely an
+#   unlucky draw, though it is the outlier in both printed tables, and it inflated the printed gain.
 # - The printed drop from `moved` to `multi_change`. Only the mug is scored, and the two are level.
 #
 # **And one is ours.** `adaptive` has the right belief in at least {glue:text}`our_worst:.1%` of
@@ -269,7 +271,27 @@ unseen = chapter.record(
 )
 chapter.table("recorded_unseen", by_scenario(unseen["summary"]), digits=3)
 
+# %% tags=["hide-cell"]
+NARROW = MemoryTrial(
+    {"verify": replace(POLICIES["verify"], only_target=True)}, list(SCENARIOS), at(0.3)
+)
+narrow = chapter.record(
+    "narrow",
+    lambda: {"summary": summarize_trials(chapter.sweep(NARROW, LARGE_SEEDS))},
+    [LARGE_SEEDS, NARROW.probe()],
+    "2,000 seeds of `verify` on the mug alone",
+)
+chapter.quote(
+    narrow_looks=narrow["summary"].reobservations.mean(),
+    our_wait=rate.waited["adaptive"].mean(),
+    our_steps=rate.steps["adaptive"].mean(),
+)
+
 # %% [markdown]
+# Counting looks flatters `adaptive`. It also waits {glue:text}`our_wait:.0f` s and walks
+# {glue:text}`our_steps:.1f` steps an episode. And `verify` pays for conflicts about other objects: held to
+# the mug, it takes {glue:text}`narrow_looks:.1f` looks.
+#
 # `verify` acts only on a conflict, and an absence is a conflict only if the table itself was
 # detected. So it cannot do better on `disappeared` than one minus the miss rate; it gets
 # {glue:text}`verify_gone:.2f`, for {glue:text}`verify_looks:.1f` looks an episode on average.

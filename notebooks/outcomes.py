@@ -115,11 +115,11 @@ scrubber(
 # %% [markdown]
 # ## The rules
 #
-# Both rules score agreement $a$, the majority's share of the reads, and $\Omega$, the mean distance
+# Both rules score agreement $A$, the majority's share of the reads, and $\Omega$, the mean distance
 # between the places where they put the object {cite:p}`spatialkernel`:
 #
 # $$
-# \text{confidence} = a\,e^{-\Omega / 0.18}.
+# \text{confidence} = A\,e^{-\Omega / 0.18}.
 # $$ (omega)
 #
 # That is a score and not a probability, and it is at most 0.5 from one sensor. Under the **published**
@@ -240,8 +240,8 @@ chapter.quote(least_raised=objects.query("material == 'opaque'").raised.min())
 # %% [markdown]
 # Depth finds every opaque object, with at least {glue:text}`least_raised:.0%` of its measured pixels off
 # the table. Where one does not pass, its neighbours reach into its region. No transparent object gets a
-# `FAIL`, and on whole frames the only task that does is `clear_region`, rightly. After a first look at these frames we made one change: an
-# object in front of a wall is no longer dropped with the wall.
+# `FAIL`, and on whole frames of them the only task that does is `clear_region`, rightly. After a first
+# look at these frames we made one change: an object in front of a wall is no longer dropped with the wall.
 #
 # ## Placement
 #

@@ -293,8 +293,8 @@ chapter.quote(
 # :name: fig-routines
 # :alt: Accuracy against the time between looks for seven methods, at all moments and away from home.
 #
-# Habits and recent looks each help, and the methods with both lead. Below are the moments that
-# matter to someone who has lost something. The memory's accuracy varies between seeds by at most
+# The memory leads overall. Below are the moments that matter to someone who has lost something,
+# where FreMEn does better in home A at the rarest looks. The memory's accuracy varies between seeds by at most
 # {glue:text}`spread:.3f` (one standard deviation).
 # ```
 #

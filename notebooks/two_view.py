@@ -4,7 +4,7 @@
 # No number of looks from one spot can say, but two from 10 cm apart can: what stands on a table shifts
 # against it. Our check needs no markers, and is right on {glue:text}`real_right` of
 # {glue:text}`real_cases` cases in public photographs, where the published thresholds get
-# {glue:text}`published_right`.
+# {glue:text}`published_right`. Those cases were not held out, and our first run on them got 14.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 6
@@ -101,11 +101,11 @@ scrubber(draw_game, axes, "An object or its print, and then the same from the si
 # %% [markdown]
 # ## The geometry
 #
-# A camera of focal length $f$, at distance $D$ above a table, slides sideways by $b$. The table shifts
-# by $fb/D$, and a point at height $h$ by more. The difference is the parallax:
+# A camera of focal length $f$, at distance $D$ above a table, slides sideways by $B$. The table shifts
+# by $fB/D$, and a point at height $Z$ by more. The difference is the parallax:
 #
 # $$
-# p = \frac{f\,b\,h}{D\,(D-h)}.
+# \text{parallax} = \frac{f\,B\,Z}{D\,(D-Z)}.
 # $$ (parallax)
 #
 # The published check {cite:p}`spatialkernel` takes the table's shift from two black dots, and calls
@@ -185,13 +185,13 @@ chapter.quote(
 left, right, _ = stereo_motorcycle()
 moto = CASES[CASES.case.str.startswith("moto")].itertuples()
 reports = [check_pair(left, right, (c.x, c.y, c.w, c.h)) for c in moto]
-pictures = [np.array(draw_pair(load_photo(left), report))[: len(left)] for report in reports]
+pictures = [np.array(draw_pair(load_photo(left), report))[230:500, 330:] for report in reports]
 chapter.figure("motorcycle", show([f"{r.verdict}: {r.parallax:.1f} px" for r in reports], pictures))
 
 # %% [markdown]
 # ```{glue:figure} motorcycle
 # :name: fig-motorcycle
-# :alt: A motorcycle in a garage. Patches on its wheel are red, and those on the floor blue.
+# :alt: A motorcycle's front wheel. Patches on the wheel are red, and those on the floor blue.
 #
 # Red patches lie off the plane around the region, and blue ones on it. The photograph is from the
 # Middlebury set {cite:p}`scharstein2014`, through scikit-image.

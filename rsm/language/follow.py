@@ -52,7 +52,6 @@ class Errand:
     visits: list[Visit] = field(default_factory=list)
     route: list[tuple[int, int]] = field(default_factory=list)
     place: str | None = None
-    searched: bool = False
 
     @property
     def fitting(self) -> int:
@@ -157,7 +156,6 @@ class Follower:
                 yield candidate.place
             yield from fresh()
         for frame in self._search() if self.searches else ():
-            errand.searched = True
             self._take(frame)
             yield from fresh()
 
