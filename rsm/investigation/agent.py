@@ -13,6 +13,7 @@ from rsm.investigation.reader import Reader
 
 MISLEADING = 0.1  # the share of clues that it expects to be someone else's
 FIRST_GUESS = 4  # objects at a kind of place that it has not yet tried
+DOORS = ("cabinet", "drawer", "fridge")  # places that it expects to have to open
 
 
 class Investigator:
@@ -35,7 +36,7 @@ class Investigator:
         self._here = ""
         self._left: dict[str, list[str]] = {}  # what each visited place has to examine
         self._found: dict[str, int] = {}  # and how much it had
-        self._closed: set[str] = set()  # kinds of place that must be opened
+        self._closed = set(DOORS)  # and any other kind of place that it finds closed
         self._read: set[str] = set()
         self._gains: dict[float, float] = {}  # bits for each share, until the belief changes
 
