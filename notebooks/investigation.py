@@ -311,7 +311,8 @@ chapter.quote(wins_random=wins["random"], wins_fixed=wins["fixed"])
 # ## In ALFWorld
 #
 # The same agent plays six kitchens from ALFWorld's validation games {cite:p}`shridhar2021`, with our clues
-# behind `examine`. They have many more places, most of them empty.
+# behind `examine`. They have many more places, most of them empty. A clue there is not tied to the kind of
+# object that it was written for, so the rates are not those of our own house.
 
 # %% tags=["hide-input"]
 GAME_SEEDS = range(20)
@@ -413,8 +414,10 @@ chapter.table(
 
 # %% [markdown]
 # At this size the design does not work: its best setting succeeds in {glue:text}`best_model:.0%` of
-# episodes. Twelve episodes cannot rank the settings. This says that the published agent needs a large
-# model, and nothing against it with one.
+# episodes, so there is nothing to rank. The smallest and the largest model walk to and fro between
+# cabinets, and the middle one examines one object until its examinations run out. Decoding is greedy, which
+# keeps a model in such a loop. This says that the published agent needs a large model, and nothing against
+# it with one.
 #
 # ## Where it fails
 #

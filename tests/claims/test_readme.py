@@ -10,14 +10,14 @@ def test_the_headline_figures(root, results):
     cases = results("two_view", "recorded/real_cases").query("truth != 'detect-fail'")
     right = cases[["published", "ours"]].eq(cases.truth, axis=0).sum()
     outcomes = results("outcomes", "recorded/large_methods").set_index("method").right
-    agents = results("investigation", "agents").query("misleading == 0").set_index("agent").success
+    steps = results("investigation", "steps_to_90").iloc[0]
     rows = [
         f"{moved['verify']:.0%} | {moved['adaptive']:.0%}",
         f"{looks['verify']:.1f} | {looks['adaptive']:.1f}",
         f"{homes.drop('memory').max():.1%} | {homes['memory']:.1%}",
         f"{right['published']} | {right['ours']}",
         f"{outcomes['published_depth']:.0%} | {outcomes['ours']:.0%}",
-        f"{agents['random']:.0%} | {agents['ours']:.0%}",
+        f"{steps['random']:.1f} | {steps['ours']:.1f}",
     ]
     readme = (root / "README.md").read_text()
     assert [row for row in rows if f"| {row} |" not in readme] == []
