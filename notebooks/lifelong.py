@@ -3,7 +3,7 @@
 #
 # An agent patrols a house through most of a day while things move, vanish and come back. With
 # `adaptive` its beliefs are right {glue:text}`ours:.1%` of the time, against
-# {glue:text}`best:.1%` for the best tuned baseline, mostly because it seldom declares a present
+# {glue:text}`best:.1%` for the best tuned baseline, mostly because it less often declares a present
 # object gone.
 
 # %% tags=["parameters", "hide-cell"]
@@ -239,7 +239,7 @@ chapter.quote(
 #
 # `adaptive` is not the quickest to notice a change. It takes {glue:text}`our_delay:.0f` minutes on
 # average, and the quickest policy {glue:text}`least_delay:.0f`. Nor does it lead under every
-# sensor. Its advantage comes from not being told which one it has, and most of it from blind spots,
+# sensor. Its advantage comes from not being told which one it has, and is largest under blind spots,
 # which no baseline answers by moving. The last column is
 # [outside its model](sensors), on 100 further lives.
 
