@@ -44,7 +44,7 @@ def model_folder(name: str) -> str:
             if not size:
                 return fetch()
         print(f"Downloading {name} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
-        return fetch()
+        return fetch(tqdm_class=tqdm)  # the hub's own bars would be saved in a notebook as widgets
     except Exception as error:  # the hub's client and its HTTP library share no base class
         raise Unavailable(
             f"the model {name} could not be downloaded ({type(error).__name__}); check its name "

@@ -19,6 +19,7 @@ def test_a_notebook_is_current_small_and_clean(name):
     assert not is_stale(ROOT, name)
     assert len(text.encode()) < 2_000_000
     assert str(ROOT) + "/" not in text and "injected-parameters" not in text
+    assert "ProgressModel" not in text
 
 
 @pytest.mark.parametrize(("name", "label"), [("main", "miss rate"), ("correlated", "strength")])
