@@ -35,6 +35,8 @@ report(
     "ms",
     1,
 )
+crowded = measure(100_000, 100)["frame_ms"]
+report("a frame, 100,000 objects crowded into 100 places (no target)", crowded, "ms")
 peer = measure(100_000, 4000, rule=Persistence)["frame_ms"]
 report("baseline: the Persistence Filter, which learns nothing", peer, "ms")
 

@@ -3,7 +3,7 @@
 #
 # A frame costs work only for what it reports. One with 20 detections takes
 # {glue:text}`small_ms:.2f` ms with 100 objects in memory and {glue:text}`large_ms:.2f` ms with
-# 100,000, which fit in {glue:text}`large_mb:.0f` MB.
+# 100,000, at 25 to a place. Those fit in {glue:text}`large_mb:.0f` MB.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 1
@@ -40,32 +40,37 @@ chapter = Chapter(
 #
 # ## The result
 #
-# In the workload, a frame shows 20 of 25 neighbouring objects, with their places in view. Each
-# series changes one thing from 1,000 objects at 100 places.
+# In the workload, a frame shows 20 of 25 neighbouring objects, with their places in view. The
+# first series adds objects at 25 to a place, and the second crowds them into 100 places. The last
+# changes how many frames the memory has had.
 
 # %% tags=["hide-input"]
-BASE = {"objects": 1000, "places": 100, "frames": 0}
+COLUMNS, SIZES = ["objects", "places", "frames"], [100, 1000, 10_000, 100_000]
 SERIES = {
-    "objects": [100, 1000, 10_000, 100_000],
-    "places": [1, 10, 100, 1000],
-    "frames": [100, 1000, 10_000, 100_000],
+    "objects": [(n, n // SHELF, 0) for n in SIZES],
+    "objects in 100 places": [(n, 100, 0) for n in SIZES],
+    "frames": [(1000, 100, n) for n in SIZES],
 }
 
 
 def large_run():
-    cases = [{"series": name, **BASE, name: n} for name, sizes in SERIES.items() for n in sizes]
-    costs = [measure(*(case[name] for name in BASE)) for case in cases]
-    return {"costs": pd.DataFrame(cases).join(pd.DataFrame(costs))}
+    rows = [
+        {"series": name} | dict(zip(COLUMNS, case, strict=True)) | measure(*case)
+        for name, cases in SERIES.items()
+        for case in cases
+    ]
+    return {"costs": pd.DataFrame(rows)}
 
 
 about = "CPU times on one core of the machine that made the record"
-costs = chapter.record("large", large_run, [BASE, SERIES], about)["costs"]
+costs = chapter.record("large", large_run, [SERIES], about)["costs"]
 chapter.table("recorded_costs", costs.drop(columns="right"))
 by_objects = costs[costs.series == "objects"].set_index("objects")
 chapter.quote(
     small_ms=by_objects.frame_ms[100],
     large_ms=by_objects.frame_ms[100_000],
     large_mb=by_objects.megabytes[100_000],
+    crowded_ms=costs.frame_ms[costs.series == "objects in 100 places"].iloc[-1],
     slowest_where=costs.where_ms.max(),
 )
 
@@ -81,18 +86,22 @@ LABELS = {
 def draw_costs(label):
     figure, axes = panels([""] * len(SERIES), height=2.8, columns=3, share=False)
     values = costs[LABELS[label]]
-    for ax, (name, sizes) in zip(axes, SERIES.items(), strict=True):
-        ax.loglog(sizes, values[costs.series == name], "o-", color=RED)
+    for ax, name in zip(axes, SERIES, strict=True):
+        ax.loglog(SIZES, values[costs.series == name], "o-", color=RED)
         ax.set(xlabel=name, ylim=(min(0.1, values.min() / 2), max(10, 2 * values.max())))
         ax.yaxis.set_major_formatter("{x:g}")
     axes[0].set_ylabel(label)
     return figure
 
 
-scrubber(draw_costs, {"cost": list(LABELS)}, "A cost against objects, places and frames", menu=True)
+scrubber(draw_costs, {"cost": list(LABELS)}, "A cost against objects and frames", menu=True)
 
 # %% [markdown]
 # ## Where it fails
+#
+# Crowding costs. With 1,000 objects to a place, each goes unreported in many irregular looks between
+# two sightings, and a frame takes {glue:text}`crowded_ms:.1f` ms to catch up on them. That misses our
+# target of 1 ms. The cost is bounded, since a place's log keeps its last 32 runs.
 #
 # The work that frames skip is done by questions, which take up to {glue:text}`slowest_where:.1f` ms
 # here. Listing every belief of a very large memory therefore takes minutes. A question also visits
@@ -109,9 +118,9 @@ runs = chapter.sweep(
         for n in objects
     ]
 )
-summary = runs.drop(columns="seed").groupby(list(BASE), as_index=False).median()
+summary = runs.drop(columns="seed").groupby(COLUMNS, as_index=False).median()
 chapter.save(runs, summary)
-chapter.table("sizes", summary[[*BASE, "right", "file_megabytes"]].round(1), digits=1)
+chapter.table("sizes", summary[[*COLUMNS, "right", "file_megabytes"]].round(1), digits=1)
 
 # %% [markdown]
 # ```bash

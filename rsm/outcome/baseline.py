@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # loads `optimize`, which is slow, only when it is used
 
 from rsm.outcome.patches import Tracks, transform
 from rsm.outcome.photos import Photo
@@ -50,7 +50,9 @@ def baseline_of(left: Photo, right: Photo, background: Tracks) -> float:
     shortest, longest = (focal / left.side for focal in _lenses(left))
     start = [0, 0, np.angle(gain), (shortest + longest) / 2, -np.log(abs(gain) + 1e-9)]
     bounds = ([-np.inf] * 3 + [shortest, -np.inf], [np.inf] * 3 + [longest, np.inf])
-    fit = least_squares(misfit, start, bounds=bounds, loss="soft_l1", ftol=1e-3, max_nfev=40)
+    fit = scipy.optimize.least_squares(
+        misfit, start, bounds=bounds, loss="soft_l1", ftol=1e-3, max_nfev=40
+    )
     return float(np.quantile(np.hypot(*fit.fun.reshape(-1, 2).T), 0.75) / floor(left))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # loads `optimize`, which is slow, only when it is used
 
 from rsm.outcome.marks import Dots, dot_mask, find_dots, find_target
 from rsm.outcome.photos import Photo, Source, load_photo
@@ -153,7 +153,7 @@ def _table(
         # A phone is pitched forwards more often than back or sideways.
         return np.concatenate([*parts, (terms - (0.3, 0, 0)) / (0.4, 0.1, lens_error)])
 
-    fits = [least_squares(misfit, (pitch, 0, 0)) for pitch in (0.1, 0.6, -0.4)]
+    fits = [scipy.optimize.least_squares(misfit, (pitch, 0, 0)) for pitch in (0.1, 0.6, -0.4)]
     terms = min(fits, key=lambda fit: fit.cost).x
     height = DOTS_APART / float(np.hypot(*np.diff(project(terms, centres), axis=0)[0]))
     return lambda pixels: height * project(terms, pixels), height
@@ -197,7 +197,7 @@ def _foot(outlines: list[Outline]) -> np.ndarray:
             return np.append(gaps, 0.02 * (terms[2] - 2 * size))  # from above, height is a guess
 
         start = (*outlines[0].shadow.mean(0), size, *shape)
-        found = least_squares(misfit, start, loss="soft_l1", f_scale=0.1, ftol=1e-4)
+        found = scipy.optimize.least_squares(misfit, start, loss="soft_l1", f_scale=0.1, ftol=1e-4)
         return found.cost * len(shape) ** 0.25, found.x[:2]  # a simpler solid wins a near tie
 
     return min((fit(*solid) for solid in solids), key=lambda result: result[0])[1]
