@@ -55,7 +55,7 @@ class Log:
         """Whether the times, read as seconds, could well be days since 1900 with a time of day."""
         times = self.rows[:, TIME]
         plain = len(times) > 0 and not self.clock.dated and self.clock.unit == "s"
-        return plain and 36_526 < times.min() < times.max() < 55_000 and np.ptp(times) < 400
+        return plain and 36_526 < times.min() < times.max() < 55_000 and bool(np.ptp(times) < 400)
 
     def fingerprints(self) -> NDArray[np.uint64]:
         """A hash of each row's meaning. Equal rows, as of two mugs side by side, get their own."""
