@@ -98,7 +98,7 @@ def draw_look(sensor, look):
         f"{d.place}, score {d.score:.2f}" for d in seen.event.detections if d.label == TARGET
     ]
     seconds = seen.event.time - traces[sensor][0][0].event.time
-    title = f"at {seconds:.0f} s: {readings[0] if readings else 'no mug seen'}"
+    title = f"{sensor}, {seconds:.0f} s: {readings[0] if readings else 'no mug seen'}"
     figure, (left, right) = panels([title, "belief"], height=2.7, share=False)
     draw_house(left, moved, seen.pose)
     belief = {x: seen.belief.distribution.get(x, 0) for x in ("table", "counter", "fridge")}

@@ -68,7 +68,8 @@ def test_bursts_defeat_voting_and_pauses_cure_it(correlated, results):
 
 def test_only_moving_cures_a_blind_spot_and_nothing_cures_a_lasting_lie(results):
     blind = results("correlated", "recorded_blind").set_index("policy").moved
-    assert blind["adaptive"] > 0.95 and blind.drop("adaptive").max() < 0.75
+    moving = ["adaptive", "sidestepping"]
+    assert blind[moving].min() > 0.95 and blind.drop(moving).max() < 0.75
     lasting = (
         results("correlated", "recorded/hard_lasting")
         .set_index(["scenario", "policy"])

@@ -95,6 +95,6 @@ def test_an_episode_in_real_alfworld(rsm_cli, tmp_path):
     pytest.importorskip("alfworld")
     episode = Study(reader=Perfect(), alfworld=True, threshold=0.99).episode(0)
     assert episode.score()["success"]
-    assert "The cabinet 1 is closed" in episode.steps[0].observation
+    assert episode.steps[0].observation.startswith("You arrive at countertop 1. On the countertop")
     (game := tmp_path / "game.tw-pddl").write_text("{}")
     assert "pddl_problem" in rsm_cli(*WORDS, "--game", game).err
