@@ -145,7 +145,7 @@ def draw_strength(name, value):
 scrubber(draw_strength, {"model": model, "strength": steps}, ALT, [model[-1], 0.9], menu=True)
 
 # %% [markdown]
-# In live Jupyter, the next cell runs any strength that you type.
+# In live Jupyter, the notebook also has a box that runs any strength that you type.
 
 
 # %% tags=["hide-input", "remove-output"]

@@ -133,7 +133,7 @@ scrubber(
 )
 
 # %% [markdown]
-# In live Jupyter, the next cell runs any miss rate that you type.
+# In live Jupyter, the notebook also has a box that runs any miss rate that you type.
 
 
 # %% tags=["hide-input", "remove-output"]

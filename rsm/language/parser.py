@@ -40,7 +40,7 @@ class Command:
 
     @property
     def kind(self) -> str | None:
-        """The usual name of the object, in the singular: for "cups" it is "mug"."""
+        """The usual name of the object, in the singular. For "cups" it is "mug"."""
         noun = self.object_type and _singular(self.object_type)
         return noun and (words.OBJECTS | words.PLACES).get(noun, noun)
 

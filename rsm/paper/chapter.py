@@ -145,7 +145,9 @@ class Chapter:
                 f"\n>\n> **{records.STALE}:** its inputs have changed. Run `rsm book --refresh`."
             )
         use = {"record": name, "about": about, "computed": computed}
-        display(Markdown("" if quiet and fresh and not excuse else note), metadata={"rsm": use})
+        if quiet and fresh and not excuse:
+            note = "<!-- recorded -->"  # an empty note would be shown as its repr
+        display(Markdown(note), metadata={"rsm": use})
         return tables
 
     def _compute(

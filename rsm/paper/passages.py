@@ -1,22 +1,19 @@
 """Passages of the prose pages that are generated when the site is built."""
 
-import inspect
 import json
 import os
-import pkgutil
 import platform
 import re
 from collections.abc import Callable, Iterable, Sequence
-from importlib import import_module
 from pathlib import Path
 
 import psutil
 from tabulate import tabulate
 
-import rsm
 from rsm.paper import records, stamps, stored
 from rsm.paper.contents import notebook_names
 from rsm.paper.notebooks import outputs_of, read_executed
+from rsm.paper.reference import api
 
 SHOWN = (*records.PACKAGES, "matplotlib", "joblib", "papermill", "jupyter-book", "spacy", "dspy")
 
@@ -56,23 +53,6 @@ def recorded(root: Path) -> str:
     return _table(["Notebook", "Recorded result", "Took"], rows)
 
 
-def api(root: Path) -> str:
-    """Each name in an `__all__` at the top of the library, under the first module that has it."""
-    modules = [m.name for m in pkgutil.iter_modules(rsm.__path__, "rsm.") if "._" not in m.name]
-    seen, text = set(), []
-    for module in map(import_module, ["rsm", *(name for name in modules if name != "rsm.cli")]):
-        entries = []
-        for name in getattr(module, "__all__", ()):
-            value = getattr(module, name)
-            if (name, id(value)) not in seen:
-                seen.add((name, id(value)))
-                entries.append(_entry(f"{module.__name__}.{name}", value))
-        if entries:
-            summary = (module.__doc__ or "").partition("\n\n")[0]
-            text += [f"## `{module.__name__}`", summary, "```{eval-rst}", *entries, "```"]
-    return "\n\n".join(text)
-
-
 def widget(root: Path, name: str, number: str = "1") -> str:
     """The first widget that a notebook's page shows, or a later one, to show on another page."""
     notebook = read_executed(root, name)
@@ -91,17 +71,6 @@ def widget(root: Path, name: str, number: str = "1") -> str:
 PASSAGES: dict[str, Callable[..., str]] = {
     passage.__name__: passage for passage in (machine, run_times, recorded, api, widget)
 }
-
-
-def _entry(name: str, value: object) -> str:
-    if inspect.isclass(value):
-        return f".. autoclass:: {name}\n   :members:"
-    if inspect.ismodule(value):
-        return f".. automodule:: {value.__name__}\n   :members:"
-    if inspect.isroutine(value):
-        return f".. autofunction:: {name}"
-    keys = ", ".join(f"`{key}`" for key in value) if isinstance(value, dict) else ""
-    return f".. py:data:: {name}\n\n   {keys}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -80,6 +80,7 @@ def _joined(root: Path) -> str:
 <title>{title}</title>
 <link rel="stylesheet" href="html/_static/pygments.css">
 <link rel="stylesheet" href="html/_static/paper.css">
+<script>MathJax = {{options: {{processHtmlClass: "math"}}}}</script>
 <script src="{local if (site.parent / local).exists() else MATHJAX_CDN}"></script>
 <header><div>{title}</div><p>{author}</p></header><nav>{"".join(contents)}</nav>
 {"".join(map(str, articles.values()))}</html>"""

@@ -18,6 +18,7 @@ from myst_nb.sphinx_ import NbMetadataCollector, SphinxEnvType
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
+from rsm.paper import reference
 from rsm.paper.passages import PASSAGES
 
 PACKAGES = {
@@ -28,21 +29,10 @@ NPM_SECONDS = 60
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    app.setup_extension("sphinx.ext.autodoc")
-    app.setup_extension("sphinx.ext.napoleon")
-    app.connect("config-inited", _configure_api)
+    reference.connect(app)
     app.connect("config-inited", _serve_locally)
     app.connect("source-read", _fill_in)
     return {"parallel_read_safe": True}
-
-
-def _configure_api(app: Sphinx, config: Config) -> None:
-    config.default_role = "code"
-    config.add_module_names = config.toc_object_entries = False
-    config.autodoc_member_order = "bysource"
-    config.autodoc_preserve_defaults = config.python_use_unqualified_type_names = True
-    config.autodoc_inherit_docstrings = False
-    config.nitpick_ignore_regex = [("py:.*", ".*")]  # types from other packages have no page here
 
 
 def _fill_in(app: Sphinx, page: str, source: list[str]) -> None:

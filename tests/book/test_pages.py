@@ -88,3 +88,5 @@ def test_the_pdf_has_every_chapter(site, browser):
         paper = PdfReader(pool.submit(print_book, site.parents[1], find_chromium()).result())
     assert len([entry for entry in paper.outline if not isinstance(entry, list)]) == len(PAGES)
     assert sum(len(page.images) for page in paper.pages) > 2 * len(WITH_WIDGETS)
+    text = "".join(page.extract_text() for page in paper.pages)
+    assert [leak for leak in ("\\(", "\\[", "<IPython", "~rsm.", str(ROOT)) if leak in text] == []

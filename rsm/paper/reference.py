@@ -1,0 +1,103 @@
+"""The API reference: which names it lists, and how autodoc prints them."""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Sequence
+from enum import Enum
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+from sphinx.application import Sphinx
+from sphinx.config import Config
+from sphinx.util import inspect as autodoc
+from sphinx.util.typing import stringify_annotation
+
+import rsm
+
+LONGEST_DEFAULT = 60  # characters; a whole house, say, is printed as "..."
+
+
+def api(root: Path) -> str:
+    """Each name in an `__all__` at the top of the library, under the first module that has it."""
+    modules = [m.name for m in pkgutil.iter_modules(rsm.__path__, "rsm.") if "._" not in m.name]
+    seen, text = set(), []
+    for module in map(import_module, ["rsm", *(name for name in modules if name != "rsm.cli")]):
+        entries = []
+        for name in getattr(module, "__all__", ()):
+            value = getattr(module, name)
+            if (name, id(value)) not in seen:
+                seen.add((name, id(value)))
+                entries.append(_entry(f"{module.__name__}.{name}", value, module.__all__))
+        if entries:
+            summary = (module.__doc__ or "").partition("\n\n")[0]
+            text += [f"## `{module.__name__}`", summary, "```{eval-rst}", *entries, "```"]
+    return "\n\n".join(text)
+
+
+def connect(app: Sphinx) -> None:
+    app.setup_extension("sphinx.ext.autodoc")
+    app.setup_extension("sphinx.ext.napoleon")
+    app.connect("config-inited", _configure)
+    app.connect("autodoc-process-signature", _signature)
+    app.connect("autodoc-skip-member", _skip)
+
+
+def _entry(name: str, value: object, siblings: Sequence[str]) -> str:
+    if inspect.isclass(value):
+        return f".. autoclass:: {name}\n   :members:"
+    if inspect.ismodule(value):
+        listed = ", ".join(siblings)
+        return f".. automodule:: {value.__name__}\n   :members:\n   :exclude-members: {listed}"
+    if inspect.isroutine(value):
+        return f".. autofunction:: {name}"
+    keys = ", ".join(f"`{key}`" for key in value) if isinstance(value, dict) else ""
+    return f".. py:data:: {name}\n\n   {keys}"
+
+
+def _configure(app: Sphinx, config: Config) -> None:
+    config.default_role = "code"
+    config.add_module_names = config.toc_object_entries = False
+    config.autodoc_member_order = "bysource"
+    config.autodoc_preserve_defaults = config.python_use_unqualified_type_names = True
+    config.autodoc_inherit_docstrings = False
+    config.nitpick_ignore_regex = [("py:.*", ".*")]  # types from other packages have no page here
+
+
+def _signature(
+    app: Sphinx,
+    what: str,
+    name: str,
+    value: Any,
+    options: Any,
+    text: str | None,
+    returns: str | None,
+) -> tuple[str, str | None]:
+    if what == "class" and (issubclass(value, Enum) or text == "(*args, **kwargs)"):
+        return "", None
+    if what == "class" and text:
+        signature = autodoc.signature(value)
+        parameters = [
+            p if _reads_well(p.default) else _elided(p) for p in signature.parameters.values()
+        ]
+        short = inspect.Signature(parameters)
+        text = autodoc.stringify_signature(short, unqualified_typehints=True)
+    text = (text or "").replace(stringify_annotation(ArrayLike, "smart"), "ArrayLike")
+    return re.sub(r"~typing\.Annotated\[(\w+), .*?\)\]", r"\1", text), returns
+
+
+def _reads_well(default: object) -> bool:
+    if default is inspect.Parameter.empty:
+        return True
+    return len(text := repr(default)) <= LONGEST_DEFAULT and "<" not in text and "Path(" not in text
+
+
+def _elided(parameter: inspect.Parameter) -> inspect.Parameter:
+    return parameter.replace(default=autodoc.DefaultValue("..."))
+
+
+def _skip(app: Sphinx, what: str, name: str, value: Any, skip: bool, options: Any) -> bool:
+    """A named tuple's fields are in its signature already."""
+    return skip or str(value.__doc__).startswith("Alias for field number")
