@@ -252,7 +252,7 @@ chapter.table("recorded_against_printed", against_printed(at_03, PRINTED, seeds=
 #   unlucky draw, though it is the outlier in both printed tables, and it inflated the printed gain.
 # - The printed drop from `moved` to `multi_change`. Only the mug is scored, and the two are level.
 #
-# **And one is ours.** `adaptive` has the right belief in at least {glue:text}`our_worst:.1%` of
+# **And one is ours.** `adaptive` has the right belief in at least {glue:text}`our_worst:.0%` of
 # runs, in every scenario at every miss rate. A clean sensor is its cheapest case, at
 # {glue:text}`our_clean_looks:.1f` looks. [A later chapter](adaptive.ipynb) takes it apart.
 #
