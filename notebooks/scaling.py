@@ -99,9 +99,13 @@ scrubber(draw_costs, {"cost": list(LABELS)}, "A cost against objects and frames"
 # %% [markdown]
 # ## Where it fails
 #
-# Crowding costs. With 1,000 objects to a place, each goes unreported in many irregular looks between
-# two sightings, and a frame takes {glue:text}`crowded_ms:.1f` ms to catch up on them. That misses our
-# target of 1 ms. The cost is bounded, since a place's log keeps its last 32 runs.
+# We aimed at 1 ms a frame, and at a minute for a log of a million rows. Both are at the edge: on the
+# shared machine that made this record, `make bench` misses them by up to half. The time is the
+# interpreter's, spread evenly over the update of each detection, with no slow step to remove.
+#
+# Crowding costs more. With 1,000 objects to a place, each goes unreported in many irregular looks between
+# two sightings, and a frame takes {glue:text}`crowded_ms:.1f` ms to catch up on them. That cost
+# is bounded, since a place's log keeps its last 32 runs.
 #
 # The work that frames skip is done by questions, which take up to {glue:text}`slowest_where:.1f` ms
 # here. Listing every belief of a very large memory therefore takes minutes. A question also visits

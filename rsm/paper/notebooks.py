@@ -112,6 +112,8 @@ def _execute(
             progress_bar=False,
             stderr_file=sys.stderr,
             request_save_on_cell_execute=False,
+            # A busy kernel logs the signal that shuts it down as an error.
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             config=Config(KernelManager={"transport_encryption": "auto"}),
         )
     except papermill.PapermillExecutionError as error:
