@@ -53,7 +53,7 @@ def train(path: Path, houses: int, steps: int, seed: int) -> None:
     """Render `houses` generated houses, train on patches of them, and write the model."""
     torch.manual_seed(seed)
     images, targets = _patches(houses, np.random.default_rng(seed))
-    net = network().to(memory_format=torch.channels_last)
+    net = network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = torch.optim.AdamW(net.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, total_steps=steps)
     for _ in (progress := trange(steps, desc="training", unit="step", mininterval=2)):
@@ -144,7 +144,7 @@ def _export(net: nn.Module, path: Path) -> None:
     file, example = io.BytesIO(), torch.zeros(1, 3, INPUT, INPUT)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         # The newer exporter would need onnxscript.
-        torch.onnx.export(_Decoded(net).eval(), (example,), file, opset_version=12, dynamo=False)
+        torch.onnx.export(_Decoded(net).eval(), (example,), file, opset_version=12, dynamo=False)  # type: ignore[arg-type]
     model = onnx.load_model_from_string(file.getvalue())
     onnx.helper.set_model_props(model, {"names": repr(dict(enumerate(LABELS)))})
     path.write_bytes(model.SerializeToString())
