@@ -78,24 +78,20 @@ def _signature(
     if what == "class" and (issubclass(value, Enum) or text == "(*args, **kwargs)"):
         return "", None
     if what == "class" and text:
-        signature = autodoc.signature(value)
-        parameters = [
-            p if _reads_well(p.default) else _elided(p) for p in signature.parameters.values()
-        ]
-        short = inspect.Signature(parameters)
+        parameters = autodoc.signature(value).parameters.values()
+        short = inspect.Signature([_with_short_default(parameter) for parameter in parameters])
         text = autodoc.stringify_signature(short, unqualified_typehints=True)
     text = (text or "").replace(stringify_annotation(ArrayLike, "smart"), "ArrayLike")
     return re.sub(r"~typing\.Annotated\[(\w+), .*?\)\]", r"\1", text), returns
 
 
-def _reads_well(default: object) -> bool:
-    if default is inspect.Parameter.empty:
-        return True
-    return len(text := repr(default)) <= LONGEST_DEFAULT and "<" not in text and "Path(" not in text
-
-
-def _elided(parameter: inspect.Parameter) -> inspect.Parameter:
-    return parameter.replace(default=autodoc.DefaultValue("..."))
+def _with_short_default(parameter: inspect.Parameter) -> inspect.Parameter:
+    """The parameter, with "..." for a default that is long, opaque or a local path."""
+    text = repr(parameter.default)
+    unreadable = len(text) > LONGEST_DEFAULT or "<" in text or "Path(" in text
+    if unreadable and parameter.default is not parameter.empty:
+        return parameter.replace(default=autodoc.DefaultValue("..."))
+    return parameter
 
 
 def _skip(app: Sphinx, what: str, name: str, value: Any, skip: bool, options: Any) -> bool:

@@ -29,13 +29,16 @@ def still(models: Models, model: str) -> str:
     kind, state = models[model]["model_name"], models[model]["state"]
     children = list(_references(state.get("children", [])))
     if kind == "StackModel":
-        return still(models, children[state.get("selected_index") or -_is_slid(models, model)])
+        index = state.get("selected_index") or 0
+        if index == 0 and _has_slider(models, model):
+            index = -1
+        return still(models, children[index])
     if kind == "HTMLModel":
         return state.get("value", "")
     return "".join(still(models, child) for child in children)
 
 
-def _is_slid(models: Models, stack: str) -> bool:
+def _has_slider(models: Models, stack: str) -> bool:
     """Whether a slider, and not a menu, chooses among a stack's pictures."""
     links = (link["state"] for link in models.values() if link["model_name"] == "LinkModel")
     source = next(link["source"] for link in links if stack in _references(link["target"]))
