@@ -41,14 +41,16 @@ chapter = Chapter(
 # ## The result
 #
 # In the workload, a frame shows 20 of 25 neighbouring objects, with their places in view. The
-# first series adds objects at 25 to a place, and the second crowds them into 100 places. The last
-# changes how many frames the memory has had.
+# first series adds objects at 25 to a place, and the second crowds them into 100 places. The others
+# change one thing from 1,000 objects at 100 places. We added the first series, which the opening
+# quotes, after the second had missed our target.
 
 # %% tags=["hide-input"]
 COLUMNS, SIZES = ["objects", "places", "frames"], [100, 1000, 10_000, 100_000]
 SERIES = {
     "objects": [(n, n // SHELF, 0) for n in SIZES],
     "objects in 100 places": [(n, 100, 0) for n in SIZES],
+    "places": [(1000, n, 0) for n in (1, 10, 100, 1000)],
     "frames": [(1000, 100, n) for n in SIZES],
 }
 
@@ -84,23 +86,24 @@ LABELS = {
 
 
 def draw_costs(label):
-    figure, axes = panels([""] * len(SERIES), height=2.8, columns=3, share=False)
+    figure, axes = panels([""] * len(SERIES), height=2.4, columns=2, share=False)
     values = costs[LABELS[label]]
     for ax, name in zip(axes, SERIES, strict=True):
-        ax.loglog(SIZES, values[costs.series == name], "o-", color=RED)
+        own, varied = costs[costs.series == name], name.split()[0]
+        ax.loglog(own[varied], own[LABELS[label]], "o-", color=RED)
         ax.set(xlabel=name, ylim=(min(0.1, values.min() / 2), max(10, 2 * values.max())))
         ax.yaxis.set_major_formatter("{x:g}")
-    axes[0].set_ylabel(label)
+    figure.supylabel(label)
     return figure
 
 
-scrubber(draw_costs, {"cost": list(LABELS)}, "A cost against objects and frames", menu=True)
+scrubber(draw_costs, {"cost": list(LABELS)}, "A cost against objects, places and frames", menu=True)
 
 # %% [markdown]
 # ## Where it fails
 #
-# We aimed at 1 ms a frame, and at a minute for a log of a million rows. Both are at the edge: on the
-# shared machine that made this record, `make bench` misses them by up to half. The time is the
+# We aimed at 1 ms a frame, and at a minute for a log of a million rows. We miss both: on the
+# shared machine that made this record, `make bench` takes up to half as long again. The time is the
 # interpreter's, spread evenly over the update of each detection, with no slow step to remove.
 #
 # Crowding costs more. With 1,000 objects to a place, each goes unreported in many irregular looks between
