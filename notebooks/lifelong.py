@@ -238,9 +238,8 @@ chapter.quote(
 # ## Where it fails
 #
 # `adaptive` is not the quickest to notice a change. It takes {glue:text}`our_delay:.0f` minutes on
-# average, and the quickest policy {glue:text}`least_delay:.0f`. Nor does it lead under every
-# sensor. Its advantage comes from not being told which one it has, and is largest under blind spots,
-# which no baseline answers by moving. The last column is
+# average, and the quickest policy {glue:text}`least_delay:.0f`. And it is first only under blind spots,
+# which no baseline answers by moving. Under the other three sensors `sequential` ties or beats it. The last column is
 # [outside its model](sensors), on 100 further lives.
 
 # %% tags=["hide-input"]
