@@ -2,16 +2,18 @@
 # # Which one did you mean?
 #
 # Told "go to the striped blue mug", our agent ranks the pictures that it stored on a tour of the
-# house, walks to the best, and checks what it finds there. Two simpler agents are the ones to beat: a
-# **plain search**, which remembers no object, and a **colour filter**, which needs no model.
+# house, walks to the best, and checks what it finds there. Does that beat a **plain search**, which
+# knows the house but remembers no object? It depends on how large the house is, and on how much has
+# moved.
 #
-# Among look-alikes, half of them moved, the plain search ends by the right object in
-# {glue:text}`rival_right:.0%` of commands, after {glue:text}`rival_steps:.0f` steps,
-# {glue:text}`rival_looks:.0f` looks and {glue:text}`rival_seconds:.0f` seconds. Ours does in
-# {glue:text}`our_right:.0%`, after {glue:text}`our_steps:.0f` steps, {glue:text}`our_looks:.0f` looks
-# and {glue:text}`our_seconds:.0f` seconds, and the colour filter in {glue:text}`color_right:.0%`.
-# So in these small houses memory does not pay. In {glue:text}`large_rooms` rooms it saves steps until
-# about {glue:text}`large_even:.0%` of objects have moved.
+# Our main test has look-alike objects in houses of four rooms, and in half of the commands the
+# wanted object has moved. Ours reaches the right one in {glue:text}`our_right:.0%` of commands,
+# after {glue:text}`our_steps:.0f` steps, {glue:text}`our_looks:.0f` looks and
+# {glue:text}`our_seconds:.0f` seconds. The plain search, which is the strongest baseline, does so
+# in {glue:text}`rival_right:.0%`, after {glue:text}`rival_steps:.0f` steps,
+# {glue:text}`rival_looks:.0f` looks and {glue:text}`rival_seconds:.0f` seconds. So memory does not
+# pay there. In a simpler test with {glue:text}`large_rooms` rooms, it saves steps until roughly
+# {glue:text}`large_even:.0%` of objects have moved.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 5  # tours of the published house; the other two sets scale with it
@@ -109,16 +111,19 @@ scrubber(
 # %% [markdown]
 # ## The method
 #
-# 1. **Parse.** Rules pick out the object, its colour and pattern, its place and room, and a relation.
+# 1. **Parse.** Rules pick out the object, its colour and pattern, its place and room, and any
+#    relation to another object, such as "next to the apple".
 # 2. **Rank.** An image-text model scores how well a picture matches a phrase. Any mug resembles "a
-#    green mug", so we set the phrase against every other colour and pattern of mug. That lets the agent
-#    say that nothing fits. Of those that fit, it takes the likeliest for each step of the way.
-# 3. **Check.** There it looks from one side after another, until it is 95% sure whether the thing is
-#    there and is the one described.
-# 4. **Move on.** If not, it looks round, tries the others that fit, and then searches the house.
+#    green mug", so a picture *fits* only if that phrase beats every other colour and pattern of
+#    mug. That lets the agent say that nothing fits. If several fit, it divides each one's chance of
+#    being right by the length of the walk, and goes to the best.
+# 3. **Check.** On arriving, it looks from one side after another, until it is 95% sure whether the
+#    thing is there and is the one described.
+# 4. **Move on.** If the check fails, it turns to look around, tries the others that fit, and then
+#    searches the house.
 #
-# A relation is resolved in the memory's graph, whose edges say which object is on which piece of
-# furniture. Both of these commands depend on where the apple was seen.
+# To follow a relation, the agent asks its memory which object is on which piece of furniture. Both
+# of these commands depend on where the apple was seen.
 
 # %%
 toured = Toured(PUBLISHED_HOUSE, seed=0)
@@ -132,20 +137,28 @@ for line in ("the table with the apple on it", "the mug next to the apple"):
 
 # %% [markdown]
 # The sensor is the simulated one of [the first chapters](main.ipynb), but it names only the kind of
-# an object, and gives a picture of it. The model is SigLIP {cite:p}`zhai2023`. The published system
-# used CLIP ViT-B/32, whose weights we could not obtain; that path has run only on a tiny random model.
+# an object, and gives a picture of it. The image-text model is SigLIP {cite:p}`zhai2023`. The
+# published system used CLIP ViT-B/32, whose weights we could not obtain. Our code accepts CLIP, but
+# has been run only on a tiny one with random weights.
 #
-# The plain search is the same agent, with the same map and model, but made to forget every object. It
-# goes to the nearest place that it has not ruled out. The colour filter is ours with the model
-# replaced by a comparison of the command's colour with the picture's main paint.
+# There are two baselines. The plain search is the same agent, with the same map and model, but made
+# to forget every object. It goes to the nearest place that it has not ruled out. The **colour
+# filter** is our agent without the model: it compares the command's colour with the picture's main
+# colour.
+#
+# The tables also show three {term}`ablations <ablation>`. With *no check*, the agent walks to the
+# best stored picture and stops. With *any of the kind*, it ignores colour and pattern. With *first
+# view only*, it remembers just the first look of its tour, and does not search the house.
 #
 # ## The published commands, scored both ways
 #
-# The published test {cite:p}`spatialmemory` has eleven commands, in a house with a blue mug, a red mug
-# and an apple. Each is given when nothing has changed, when the blue mug has moved, and under a noisy
-# sensor. Our score asks for any object that fits, or for "there is none" if none does. The published
-# score asks for one fixed object. For two commands that is a wrong one: the blue mug for "the green
-# mug", and the red apple for "the purple apple".
+# The published test {cite:p}`spatialmemory` has eleven commands, in a house with a blue mug, a red
+# mug and an apple. Each is given when nothing has changed, when the blue mug has moved, and under a
+# noisy sensor. Our score asks for any object that fits, or for "there is none" if none does. The
+# published score asks for one fixed object. For two commands that is a wrong one: the blue mug for
+# "the green mug", and the red apple for "the purple apple". So the table also gives that score on
+# the other nine commands. *As printed* is what the original reports for its own agent, on all
+# eleven.
 
 # %% tags=["hide-input"]
 runs = chapter.sweep(commands.published_trial(judge))
@@ -174,36 +187,38 @@ chapter.quote(
     search_published=means.success["search_only"],
     any_original=means.original["no_clip"],
 )
-unchecked, first_view = means.nine["no_verification"], means.nine["no_memory"]
+unchecked, first_view = means.nine["no_verification"], means.original["no_memory"]
 chapter.claim(unchecked < means.nine["full"], unchecked=unchecked)
 chapter.claim(first_view > PRINTED["no_memory"], first_view=first_view)
 
 # %% [markdown]
-# These are {glue:text}`seeds` {term}`seeds <seed>` with {glue:text}`model`. The set is too easy to tell
-# ours from the two baselines. The scores differ from each other, and from the printed ones, for these
-# reasons:
+# The table averages {glue:text}`seeds` {term}`seeds <seed>`, with the model {glue:text}`model`. The
+# set is too easy to tell ours from the two baselines. Our results differ from the printed ones for
+# these reasons:
 #
 # - **Ours** gets {glue:text}`full_original:.0%` on the published score, because it will not walk to a
 #   green mug or a purple apple that is not there. The two baselines refuse as well. On the other nine
 #   commands ours gets {glue:text}`full_nine:.1%`.
 # - **"The mug"** is right with either mug on our score, and only with the blue one on the published
-#   score. Ours prefers the nearer, which here is the blue one. We added that preference, and the look
-#   round, after seeing the published score. The plain search may meet the red one first.
-# - **With no check** it gets {glue:text}`unchecked:.0%` of the nine, since it stops where the mug used
-#   to be. The printed figure loses nothing, because the original counts seeing the mug from seven
-#   cells away as arriving.
-# - **Taking any object of the kind** gets {glue:text}`any_original:.0%` on the published score. It is
-#   paid for the two wrong answers, and loses the two commands for the red mug.
-# - **With only its first view** it gets {glue:text}`first_view:.0%` of the nine, more than printed. The
-#   house is open, so checking the table brings the other mug into view.
+#   score. Ours prefers the nearer, which here is the blue one, while the plain search may meet the
+#   red one first. We added that preference, and the look around after a failed check, once we had
+#   seen the published score.
+# - **With no check** the agent gets {glue:text}`unchecked:.0%` of the nine, since it stops where
+#   the mug used to be. The original loses nothing without its check, because it counts seeing the
+#   mug from seven cells away as arriving.
+# - **Taking any object of the kind** gets {glue:text}`any_original:.0%` on the published score. It
+#   gains the two commands that reward a wrong answer, and loses the two for the red mug.
+# - **With only its first view** it gets {glue:text}`first_view:.0%` on the published score, which
+#   is more than printed. The house is open, so checking the table brings the other mug into view.
 #
 # ## Look-alikes
 #
-# A harder set has 120 model-written commands, of which we run the first {glue:text}`commands`. Each has a house of four rooms, with
-# three objects of the kind asked for. In half, two of them share a colour, and only a pattern tells them
-# apart. In equal shares nothing changes, the object moves, it swaps places with a look-alike, or the
-# sensor errs in {term}`bursts <burst>`. The cost is the book's one {term}`price` for looks, time and
-# wrong answers.
+# A harder set has 120 model-written commands, of which we run the first {glue:text}`commands`. Each
+# has a house of four rooms, with three objects of the kind asked for. In about half, two of them
+# share a colour, and only a pattern tells them apart. After the tour, four things happen equally
+# often: nothing changes, the object moves, it swaps places with a look-alike, or it stays and the
+# sensor errs in {term}`bursts <burst>`. The *cost* adds up looks, time and wrong answers at the
+# book's usual {term}`prices <price>`.
 
 # %% tags=["hide-input"]
 hard = chapter.sweep(commands.look_alike_trial(judge, CASES), range(min(len(CASES), 12 * seeds)))
@@ -236,25 +251,32 @@ chapter.quote(
     failures=len(failed),
     gave_up=failed.gave_up.sum(),
 )
+unchanged = hard.query("change == 'unchanged'").groupby("variant").cost.mean()
+chapter.quote(our_still=unchanged["full"], rival_still=unchanged["search_only"])
 with_model, without = by_pattern[True][["full", "color_filter"]]
 chapter.claim(with_model > without, model_patterned=with_model, color_patterned=without)
 
 # %% [markdown]
-# The brackets are 95% intervals. The plain search {glue:text}`rival_verdict`. The model earns its place
-# where a pattern matters, with {glue:text}`model_patterned:.0%` against the colour filter's
-# {glue:text}`color_patterned:.0%`. Where colour is enough, the filter has
-# {glue:text}`color_plain:.0%` and the model {glue:text}`model_plain:.0%`. The agent with no check fails
-# whenever the object has moved, which follows from how the set is made.
+# The brackets are 95% intervals. Comparing costs command by command, the plain search
+# {glue:text}`rival_verdict`. Memory has no clear lead even in the commands where nothing changes,
+# which cost ours {glue:text}`our_still:.0f` and the plain search {glue:text}`rival_still:.0f`. The
+# agent with no check fails whenever the object has moved, which follows from how the set is made.
+#
+# The model earns its place where a pattern matters. There ours is right in
+# {glue:text}`model_patterned:.0%` of commands, and the colour filter, which cannot see a pattern,
+# in {glue:text}`color_patterned:.0%`. Where colour is enough, ours has {glue:text}`model_plain:.0%`
+# and the filter {glue:text}`color_plain:.0%`.
 #
 # This set is not {term}`held out`. It was fixed before its first run, but we have since changed the
 # order in which the agent visits places, and strengthened the plain search.
 #
 # ## When does memory pay?
 #
-# Memory saves a search when the object is where it was, and wastes a walk when it is not. So we give
-# each command twice, in houses of several sizes: once with the object in place, and once with it moved
-# to a random piece of furniture. Weighting the two gives the saving at any share of moved objects.
-# Colour tells these objects apart, so both agents use the colour filter.
+# Memory can save a search when the object is where it was, and wastes a walk when it is not. So we
+# give each command twice, in small and large houses: once with the object in place, and once with
+# it moved to a random piece of furniture. A weighted average of the two gives the saving at any
+# share of moved objects. This test is easier than the last. The sensor has no added noise, and
+# colour tells the objects apart, so both agents compare colours and use no model.
 
 # %% tags=["hide-input", "remove-output"]
 rooms = sorted(rooms)
@@ -294,11 +316,12 @@ chapter.quote(
 # The bands are 95% intervals over {glue:text}`houses` houses of each size, none used in development.
 # ```
 #
-# If nothing has moved, memory saves {glue:text}`small_saved:.0f` steps in {glue:text}`small_rooms` rooms
-# and {glue:text}`large_saved:.0f` in {glue:text}`large_rooms`. It stops saving steps when about
-# {glue:text}`small_even:.0%` of objects have moved in the small houses, and
-# {glue:text}`large_even:.0%` in the large ones. Ours ends by the right object in
-# {glue:text}`large_right:.1%` of these errands, and the plain search in {glue:text}`large_search:.1%`.
+# If nothing has moved, memory saves {glue:text}`small_saved:.0f` steps in {glue:text}`small_rooms`
+# rooms and {glue:text}`large_saved:.0f` in {glue:text}`large_rooms`. It stops saving steps when
+# about {glue:text}`small_even:.0%` of objects have moved in the small houses, and
+# {glue:text}`large_even:.0%` in the large ones. Those crossing points are rough, as the width of
+# the bands shows. Ours reaches the right object in {glue:text}`large_right:.1%` of these commands,
+# and the plain search in {glue:text}`large_search:.1%`.
 
 
 # %% tags=["hide-cell"]
@@ -328,10 +351,12 @@ chapter.quote(
 # the house and says that the object is not there. The objects are drawings in six colours and two
 # patterns, so nothing here shows how the model does on photographs.
 #
-# The parser is a set of rules. On two sets of 100 model-written and model-labelled commands it got every
-# field right in {glue:text}`parser_first` and {glue:text}`parser_second` at first sight, and after
-# changes it gets at least {glue:text}`parser_now:.0f`. It knows two relations, "with … on it" and "next
-# to", which those sets do not score. It takes "behind" and "left of" to mean "next to".
+# The parser is a set of rules. We scored it on two sets of 100 model-written and model-labelled
+# commands. On its first try at each, it got every field right in {glue:text}`parser_first` commands
+# of one and {glue:text}`parser_second` of the other. It now gets at least
+# {glue:text}`parser_now:.0f` in both, but we changed it after seeing its mistakes, so that is no
+# fair test. It knows two relations, "with … on it" and "next to", which those sets do not score. It
+# takes "behind" and "left of" to mean "next to".
 #
 # ```bash
 # papermill notebooks/language.ipynb out.ipynb -p seeds 2 -p rooms 9,25 -p out_dir mine

@@ -5,9 +5,12 @@
 # and a second photo, and each can be wrong in its own way. When should we believe the report?
 #
 # We ask for two kinds of evidence, and let a sensor say that it cannot tell. On rendered scenes our
-# check then passes {glue:text}`our_false` of {glue:text}`failures` failed tasks, where the strongest
-# baseline, {glue:text}`rival`, passes {glue:text}`rival_false`. That caution has a price: ours gives the
-# right verdict in {glue:text}`ours:.0%` of scenes, and the baseline in {glue:text}`rival_right:.0%`.
+# check passes {glue:text}`our_false` of {glue:text}`failures` failed tasks, where the strongest
+# baseline, {glue:text}`rival`, passes {glue:text}`rival_false`. The whole difference comes from one
+# trick, a picture of the object lying on a box, which our check declines to judge. It also declines
+# some real successes, so it gives the right verdict in {glue:text}`ours:.0%` of scenes, and the
+# baseline in {glue:text}`rival_right:.0%`. Ours uses all three sensors, and that baseline needs no
+# depth camera.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 12  # scenes of each of the ten classes
@@ -62,9 +65,12 @@ chapter.save(runs, summary)
 # %% [markdown]
 # ## One scene
 #
-# The task is to put the object in the yellow quarter of the photo. Each sensor gives a *read* of its
-# own: done, not done, or cannot tell. A glass returns no depth, a print fools the photo, and a print on
-# a box fools the depth camera too.
+# The task is to put the object in the yellow quarter of the photo. Each sensor gives a *read* of
+# its own: done, not done, or cannot tell. In our renders a glass returns no depth. A *print*, which
+# is a flat picture of the object, fools the photo, and a print on a box fools the depth camera too.
+#
+# A rule turns the reads into a *verdict*. That is `PASS` or `FAIL` when they agree, `CONTESTED`
+# when they disagree, and `ABSTAIN` when there is too little evidence.
 
 # %% tags=["hide-input"]
 SHOWN = {
@@ -98,10 +104,11 @@ scrubber(draw_scene, {"The object": list(SHOWN)}, alt, ["made of glass"], menu=T
 # %% [markdown]
 # ## From reads to a verdict
 #
-# The *published rule* {cite:p}`spatialkernel` takes a vote. A sensor that cannot tell votes no, and the
-# photo alone may pass a task. Our rule is a *contract*, which names the evidence that a pass needs: the
-# photo, and either depth or [a second view](two_view.ipynb). A sensor that cannot tell has no vote.
-# Too little evidence gives `ABSTAIN`, and reads that disagree give `CONTESTED`. Here is the glass:
+# The *published rule* {cite:p}`spatialkernel` passes a task only if every sensor that it is given
+# says done. A sensor that cannot tell counts as saying "not done", and the photo alone may pass a
+# task. Our rule is a *contract*, which names the evidence that a pass needs: the photo, and either
+# depth or [a second photo](two_view.ipynb). A sensor that cannot tell has no say. Here are the
+# reads for a glass, when the second photo shows that it has height:
 
 # %%
 photo = Read("rgb", centroid=(0.3, 0.3), in_region=True)
@@ -113,11 +120,13 @@ print("ours:            ", fuse_reads([photo, depth]).verdict)
 print("ours, two photos:", fuse_reads([photo, depth, aside]).verdict)
 
 # %% [markdown]
-# A second view can also object. If it finds the object gone, or finds only a flat top that could be a
-# print on a box, {source}`the contract <rsm.outcome.fuse_reads>` abstains whatever depth says.
+# The second photo can also block a pass. It may find the object gone, or find a *flat top*: a
+# raised surface with no visible sides, which could be a print on a box. Then
+# {source}`the contract <rsm.outcome.fuse_reads>` abstains, whatever depth says.
 #
-# Both rules score a verdict by the agreement $A$, which is the majority's share of the reads, and by
-# $\Omega$, the mean distance between the places where the reads put the object:
+# Both rules attach the published confidence to a verdict. It grows with the agreement $A$, which is
+# the majority's share of the reads. It falls with $\Omega$, the mean distance between the places
+# where the reads put the object, as a fraction of the picture:
 #
 # $$
 # \text{confidence} = A\,e^{-\Omega / 0.18}.
@@ -128,10 +137,13 @@ print("ours, two photos:", fuse_reads([photo, depth, aside]).verdict)
 # ## Ten kinds of scene
 #
 # We rendered {glue:text}`scenes` scenes, in the ten classes of the published benchmark. They are
-# {term}`held out`, but we wrote the renderer and developed the check on it. Each photo and depth frame
-# is a noisy view of one 3D scene, and no read is fed from the truth. `ABSTAIN` always counts as wrong,
-# and `CONTESTED` counts as "not done". The published rule is given our reads, since its own reading of
-# depth fails on a tilted table. The original never gave it a second photo.
+# {term}`held out`, but we wrote the renderer and developed the check on it. Each photo and depth
+# frame is a noisy view of one 3D scene, and every read is computed from those pictures. `ABSTAIN`
+# always counts as wrong, and `CONTESTED` counts as "not done".
+#
+# The published rule is given our reads, since its own reading of depth fails on a tilted table. The
+# original never gave it a second photo. Here it gets one, but without our test for a flat top, so
+# any raised surface counts as the object.
 
 # %% tags=["hide-input", "remove-output"]
 methods = summary.set_index("method").loc[list(NAMES)]
@@ -175,18 +187,26 @@ chapter.quote(fused=methods.right["published_depth"])
 # :name: fig-outcomes
 # :alt: Stacked bars of false passes, false rejections and abstentions for seven methods.
 #
-# The published rule rejects successes whenever depth has holes. The contract abstains there instead, and
-# a second photo turns most of those into passes. Distrusting flat tops removes the last false passes, and
-# adds abstentions. Lines are 95% {term}`intervals <interval>`.
+# Given depth, the published rule rejects a success whenever the object returns none. Our contract
+# abstains there instead, and a second photo turns most of those into passes. Distrusting flat tops
+# removes the last false passes, and adds abstentions. Every method also has the first photo. Lines
+# are 95% {term}`intervals <interval>` on the whole bar.
 # ```
 #
-# We reproduce the published finding that depth does harm under its rule. The photo alone is right in
-# {glue:text}`rgb:.0%` of scenes, and with depth in {glue:text}`fused:.0%`; the original reports 80% and
-# 70%. Our share of right verdicts, less the strongest baseline's, is {glue:text}`lead:+.1f` ±
-# {glue:text}`lead_margin:.1f` points. Ours is behind because it abstains on some real things
-# that show no sides, and earns nothing for abstaining on a print on a box. With flat tops allowed, the two
-# are about level. So the second photo brings the accuracy, and our rules bring caution. The table gives
-# the share of right verdicts in each class.
+# As in the original, depth does harm under the published rule. The photo alone is right in
+# {glue:text}`rgb:.0%` of scenes, and with depth in {glue:text}`fused:.0%`; the original reports 80%
+# and 70%. That match follows from the mix of classes: depth wins one, the print, and loses the two
+# in which the object returns no depth.
+#
+# Our share of right verdicts, minus the strongest baseline's, is {glue:text}`lead:+.1f` ±
+# {glue:text}`lead_margin:.1f` percentage points. Ours is behind because it abstains on some real
+# things that show no sides. With flat tops allowed the two are about level, and pass as many failed
+# tasks as each other. So the accuracy comes from the second photo, and the safety from the test for
+# a flat top. Given that test, the published rule would refuse a print on a box too. What the
+# contract adds is that it says "cannot tell" where the published rule says "not done".
+#
+# The table gives the share of right verdicts in each class. Every method scores zero on a print on
+# a box, ours because it abstains and the others because they pass it.
 
 # %% tags=["hide-input"]
 HEADINGS = {
@@ -199,17 +219,19 @@ classes = right.loc[list(SCENES), list(HEADINGS)].rename(columns=HEADINGS)
 classes.insert(0, "Task done?", ["yes" if CLASSES[kind] else "no" for kind in SCENES])
 chapter.table("classes", classes.rename(index=SCENES).rename_axis("The object"))
 predicted = pd.read_csv(chapter.inputs / "predictions.csv", index_col="class")
-chapter.download("predicted", right.join(predicted, rsuffix="_predicted"))
+chapter.download("predicted", right.join(predicted.add_suffix("_predicted")))
 
 # %% [markdown]
-# We wrote down [predictions](../book/results/outcomes/predicted.csv) before the benchmark first ran.
-# The test for a flat top and the published rule's second photo were added after that.
+# We wrote down [predictions](../book/results/outcomes/predicted.csv) before the benchmark first
+# ran. Ours falls furthest short of them on the two classes with no depth. The test for a flat top,
+# and the baseline with a second photo and no depth, were added after that first run.
 #
 # ## Real depth
 #
-# Two ClearGrasp scenes {cite:p}`sajjan2020` show transparent objects and their opaque twins on tilted
-# tables. We ask whether each object is central in a region twice its size, which it always is. There is
-# no second photo.
+# Two scenes from the ClearGrasp data set {cite:p}`sajjan2020` were shot with a real depth camera.
+# They show transparent objects and their opaque twins on tilted tables, and have no second photo.
+# We ask whether each object is central in a region twice its size. It always is, so this test can
+# show a lost success but never a false pass.
 
 # %% tags=["hide-input"]
 FILES = pd.read_csv(chapter.inputs / "files.csv")
@@ -232,17 +254,17 @@ chapter.quote(
 )
 
 # %% [markdown]
-# Depth finds all {glue:text}`twins` opaque objects, with at least {glue:text}`least_raised:.0%` of each
-# one's measured pixels above the table. Only {glue:text}`opaque_passed` pass, because the others'
-# neighbours reach into their regions. Of the transparent twins, ours passes {glue:text}`clear_passed` and
-# abstains on {glue:text}`clear_abstained`.
-# It rejects none. These frames are not held out: after a first look at them, we stopped
-# dropping an object that stands in front of a wall.
+# Depth finds all {glue:text}`twins` opaque objects, with at least {glue:text}`least_raised:.0%` of
+# each one's measured pixels above the table. Only {glue:text}`opaque_passed` pass, because the
+# others' neighbours reach into their regions. Of the transparent twins, ours passes
+# {glue:text}`clear_passed`, abstains on {glue:text}`clear_abstained` and rejects none. The
+# published rule passes the same objects, and says "not done" of all the rest. These frames are not
+# held out: they led us to change how the check treats an object in front of a wall.
 #
 # ## How far from the target?
 #
-# With two dots 10 cm apart and a green target on the table, the check also measures where the object's
-# foot stands.
+# If the table carries a green target, and two dots 10 cm apart for scale, the check also measures
+# how far the object's base stands from the target.
 
 # %% tags=["hide-input"]
 placed = chapter.sweep(audits.placement_trial)
@@ -250,16 +272,18 @@ chapter.download("placement", placed)
 chapter.quote(placed=len(placed), typical=placed.error.median(), worst=placed.error.max())
 
 # %% [markdown]
-# On {glue:text}`placed` rendered pairs, tilted by 10° to 40°, the median error of that measurement is
-# {glue:text}`typical:.2f` cm and the worst is {glue:text}`worst:.2f` cm. It finds the foot by fitting a
-# can, a mug, a box or a ball. Those are the four shapes that we render, so others will do worse.
+# On {glue:text}`placed` rendered pairs, tilted by 10° to 40°, the median error of that measurement
+# is {glue:text}`typical:.2f` cm and the worst is {glue:text}`worst:.2f` cm. The check finds the
+# base by fitting a can, a mug, a box or a ball. Those are the four shapes that we render, so expect
+# larger errors on other shapes and on real photos.
 #
 # ## Where it fails
 #
-# A print on a box passes in {glue:text}`boxed:.0%` of scenes, but the check only declines to judge it. It
-# may pass where the box's own sides show clearly, since geometry cannot say what stands there. Real
-# things pay for this doubt, glasses above all: {glue:text}`real:.0%` of the tasks that were really done
-# pass, against {glue:text}`real_allowed:.0%` when flat tops are allowed.
+# The check does not recognise a print on a box, and only declines to judge it. Such a print passes
+# in {glue:text}`boxed:.0%` of these scenes, but may pass where the box's own sides show clearly,
+# since geometry cannot say what stands there. Real things pay for this doubt, glasses above all:
+# {glue:text}`real:.0%` of the tasks that were really done pass, against
+# {glue:text}`real_allowed:.0%` when flat tops are allowed.
 #
 # The object is found by its colour, which needs a fairly plain table. On a busy one, give a region or a
 # mask, as [the manual](../book/manual/photos.md) explains.

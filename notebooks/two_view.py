@@ -5,10 +5,15 @@
 # looks just the same, however often the camera looks from that spot. Can a second photo, taken 10 cm
 # to the side, tell them apart?
 #
-# It can, because what stands on a table shifts against it. On rendered scenes, most of them spoiled on
-# purpose, our check passes {glue:text}`our_prints` of {glue:text}`prints` prints and
-# {glue:text}`our_solids:.0%` of real objects. The strongest baseline, {glue:text}`rival`, passes
-# {glue:text}`rival_prints` of those prints and {glue:text}`rival_solids:.0%` of the objects.
+# It can, because a thing that stands on a table shifts against it, and a print does not. We
+# rendered {glue:text}`seeds` scenes, and photographed each well and then badly in several ways. Our
+# check takes a print for real in {glue:text}`our_prints` of {glue:text}`prints` pairs of photos,
+# and passes an object 8 cm tall in {glue:text}`our_solids:.0%` of pairs. From the same photos the
+# strongest baseline, {glue:text}`rival`, passes {glue:text}`rival_prints` of the prints and
+# {glue:text}`rival_solids:.0%` of the objects.
+#
+# *Parallax* is that shift against the table. Taken alone, it is fooled only by a print that moves
+# between the photos or lies on a box. On real photographs, it does as well as our check.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 12  # scenes; each is photographed in five forms, and spoiled in seven ways
@@ -128,17 +133,20 @@ HTML(game(rounds))
 # texture or else from the dots, and follow small patches of the thing against that.
 #
 # A shift alone proves little, since a print that is nudged between the photos shifts too. Our check
-# says `RAISED` only on three pieces of evidence:
+# says `RAISED`, which passes the thing as real, only if three tests all succeed:
 #
-# 1. **Patches match well, away from the table.** A patch that fails to match counts for nothing. To
-#    help them match, {source}`the sharper photo is blurred <rsm.outcome.evening.even>` like the other.
+# 1. **Patches shift against the table.** Each must be found again in the second photo, and one that
+#    is not counts for nothing. To help them match,
+#    {source}`the sharper photo is blurred <rsm.outcome.evening.even>` like the other.
 # 2. **They shift as height would shift them.** The camera's motion fixes that direction, which is
 #    called the {source}`epipolar line <rsm.outcome.height.rising>`.
 # 3. **They do not all shift alike.** A solid has {source}`sides <rsm.outcome.height.relief>`, which
 #    shift less than its top. A picture moves in one piece, even when it lies on a box.
 #
-# If the patches stay with the table, it says `FLAT`. Otherwise it *abstains*: it says `detect-fail`,
-# and how to retake the photos. Here is one object, its print, and the print pushed by 5 mm.
+# If the patches stay with the table, it says `FLAT`. Otherwise it *abstains*: it says
+# `detect-fail`, gives a cause, and explains how to retake the photos. The cause `off-line` means
+# that the second test failed, and `flat-top` the third. Here is one object, its print, and the
+# print pushed by 5 mm in two ways.
 
 # %%
 solid, flat = (photos.scene(1001, form) for form in ("solid", "print"))
@@ -161,11 +169,17 @@ for name, (first, second) in pairs.items():
 #
 # In each scene we also spoiled one photo of the pair in seven ways: shake, defocus, dim light with
 # grain, a change of exposure, and the thing moved in any direction, slid so as to mimic height, or
-# removed. The check is compared with three {term}`baselines <baseline>`. One is the published rule.
+# removed. Only prints were removed. The pairs of one scene are alike, so the evidence is thinner
+# than their number suggests.
+#
+# There are three {term}`baselines <baseline>`. One is the published rule, in our own code.
 # *Parallax alone* is our check with only the first of its three tests. SmolVLM-500M
-# {cite:p}`marafioti2025` is a small vision-language model, which is shown close-ups from both photos,
-# side by side, and asked whether the thing is a real object or a flat print. It saw only good photos.
-# In the table, a *book* is a real box 3 cm thick, and only the first three columns should pass.
+# {cite:p}`marafioti2025` is a small model that answers questions about pictures. It is shown
+# close-ups from both photos, side by side, and asked whether the thing is a real object or a flat
+# print. It saw only good photos.
+#
+# In the table, a *solid* is a real object 8 cm tall, and a *book* is a real box 3 cm thick. The
+# first three columns should pass, and the last three should not.
 
 # %% tags=["hide-input"]
 COLUMNS = {
@@ -203,6 +217,7 @@ chapter.quote(
     rival_solids=of_solids.mean()[rival],
     mild=mild.passed.mean(),
     low=plain.low["ours"],
+    low_allowed=plain.low["parallax"],
     books=plain.book["ours"],
     books_allowed=plain.book["parallax"],
     boxed=plain.boxed["ours"],
@@ -253,23 +268,29 @@ chapter.figure("severity", figure)
 # :name: fig-severity
 # :alt: Six panels of false passes and abstentions against severity, for three methods.
 #
-# Spoiled photos make our check abstain (below), and do not make it pass a print (above). The three
-# severities are a shake of 3, 7 and 15 pixels; a defocus of 1.5, 3 and 5 pixels; 2, 3 and 4 stops of
-# dimness; 0.5, 1 and 1.5 stops of exposure; and a move of 2, 5 and 20 mm. A stop is a factor of two in
-# light. Bars are 95% {term}`intervals <interval>`.
+# Badly spoiled photos make our check abstain (below), and none makes it pass a print (above).
+# Parallax alone passes prints that moved (top right). The three severities are a shake of 3, 7 and
+# 15 pixels; a defocus of 1.5, 3 and 5 pixels; 2, 3 and 4 stops of dimness; 0.5, 1 and 1.5 stops of
+# exposure; and a move of 2, 5 and 20 mm. A stop is a factor of two in light. Bars are 95%
+# {term}`intervals <interval>`.
 # ```
 #
-# With up to 3 pixels of blur, {glue:text}`mild:.0%` of the solids still pass. The
-# [manual](../book/manual/photos.md) gives a run on 50 further scenes. Two earlier runs of that size let
-# three prints and then one print pass, and we changed the check after each. The published rule errs even
-# on good photos here, since it allows for neither a tilted table nor a turned camera.
+# With up to 3 pixels of blur, {glue:text}`mild:.0%` of the solids still pass our check. The
+# published rule errs even on good photos here, which have the tilted tables and turned cameras that
+# it does not allow for.
 #
-# The model calls {glue:text}`model_solids:.0%` of the solids real, and {glue:text}`model_prints:.0%` of
-# the prints. Its probabilities do a little better than its words. Cut at the best point, which we chose on
-# these same scenes, they are right in {glue:text}`model_best:.0%`. Our prints are perfect from the first camera but for duller ink, so a judge must compare
-# the photos. This one is small and was asked in one wording, and a larger one may do better. The
-# original work reports that a hosted model passed 10 of 18 real prints. You can name a hosted judge in
-# `judge`, but that path has run only against a mock.
+# The [manual](../book/manual/photos.md) gives a run on 50 further scenes, in which no print passes.
+# That is the third run of its size: the first two let three prints and one print pass, and we
+# changed the check after each. So a rare false pass remains possible.
+#
+# SmolVLM hardly tells the two apart: it calls {glue:text}`model_solids:.0%` of the solids real, and
+# {glue:text}`model_prints:.0%` of the prints. We also read its probability of answering "real", and
+# chose the best threshold on these same scenes, which flatters it. Even then it is right in only
+# {glue:text}`model_best:.0%`. The task is hard, since from the first camera our prints differ from
+# their objects only by duller ink. This model is small and was asked in one wording, and a larger
+# one may do better. The original work reports that a hosted model took 10 of 18 photographed prints
+# for real objects. You can name a hosted model in the `judge` parameter, but that code has run only
+# against a mock server.
 #
 # ## Real photographs
 
@@ -288,13 +309,16 @@ chapter.figure("motorcycle", figure)
 # :name: fig-motorcycle
 # :alt: A motorcycle's front wheel. Patches on the wheel are red, and those on the floor blue.
 #
-# The wheel stands off the floor, and a piece of the floor does not. Red patches show height, and blue
-# ones move with the surface around the yellow region. The photograph is from the Middlebury set
-# {cite:p}`scharstein2014`, through scikit-image.
+# The wheel stands off the floor, and a piece of the floor does not. The yellow box is the region to
+# be judged. Red dots mark patches that show height, and blue dots those that move with the surface
+# around the box. The photograph is from the Middlebury set {cite:p}`scharstein2014`, through
+# scikit-image.
 # ```
 #
-# The next cases come from [four public sets](../book/credits.md), and their regions are model-drawn.
-# Four more pairs cannot support any verdict, such as one photo given twice, and there a method should
+# The next {glue:text}`real_cases` cases are regions in {glue:text}`real_pairs` pairs of photos,
+# from [four public sets](../book/credits.md). The regions are model-drawn. The truth comes from the
+# source, except in {glue:text}`model_labelled` cases that are model-labelled. Four more pairs, also
+# model-labelled, cannot support any verdict, such as one photo given twice. There a method should
 # abstain. These photos have no dots, so the published rule takes the background's shift instead.
 
 
@@ -309,7 +333,7 @@ def public_run():
     }
 
 
-about = "the verdicts on 21 pairs of public photographs, which we may not redistribute"
+about = "the verdicts on 21 cases from public photographs, which we may not redistribute"
 public = chapter.record("public", public_run, [CASES, FILES], about, always=True)["verdicts"]
 if judge == "smolvlm":
     public = pd.concat([public, as_verdicts(recorded["public"])])
@@ -323,35 +347,44 @@ scored = public.groupby(["method", "truth"]).right.agg(
 scored = scored.unstack().reindex(list(NAMES))[list(TRUTHS)].dropna(how="all")
 chapter.table("public", scored.rename(index=NAMES, columns=TRUTHS).rename_axis("Judged rightly by"))
 decidable = public[public.truth != "detect-fail"].groupby("method").right
+labelled = CASES[CASES.truth != "detect-fail"]
 chapter.quote(
     real_cases=decidable.size()["ours"],
     real_right=decidable.sum()["ours"],
     published_right=decidable.sum()["published"],
     parallax_right=decidable.sum()["parallax"],
+    judge_right=decidable.sum().get("judge", np.nan),
+    real_pairs=len(labelled.drop_duplicates(["left", "right"])),
+    model_labelled=(labelled.labelled_by == "model").sum(),
 )
 
 # %% [markdown]
-# Ours is right on {glue:text}`real_right` of the {glue:text}`real_cases` cases, and parallax alone on
-# {glue:text}`parallax_right`. The published rule gets {glue:text}`published_right`. It was made for one
-# set-up, so this shows that it does not travel, and not that it fails at home.
+# Ours is right on {glue:text}`real_right` of the {glue:text}`real_cases` cases, and parallax alone
+# on {glue:text}`parallax_right`, so these photos show no gain from our second and third tests.
+# SmolVLM gets {glue:text}`judge_right`. The published rule gets {glue:text}`published_right`, but
+# it was made for one set-up, and may well work there.
 #
-# **These pairs are not held out.** An early version of the check got 14 of them and passed a bare desk.
-# We changed it twice after seeing that, and checked each later change against them.
+# **These cases are not held out.** The check got 14 of them on its first try, and passed a bare
+# desk. We have since developed it with them in view, so they flatter it.
 #
 # ## Where it fails
 #
-# **A flat top looks like a print on a box.** The third test costs real objects whose sides do not show.
-# Of the books, {glue:text}`books:.0%` pass with it, and {glue:text}`books_allowed:.0%` on parallax alone.
-# Low things pay most: of objects 2 cm tall, only {glue:text}`low:.0%` pass. In return, the share of prints
-# on a box that pass falls from {glue:text}`boxed_allowed:.0%` to {glue:text}`boxed:.0%`. One may still pass
-# where the box's own sides show clearly, since geometry cannot say what stands there.
-# `allow_flat_top=True` turns the third test off.
+# **A flat top looks like a print on a box.** The third test makes the check abstain on real objects
+# whose sides do not show. Of the books, {glue:text}`books:.0%` pass our check, and
+# {glue:text}`books_allowed:.0%` pass on parallax alone. Low things suffer most: of objects 2 cm
+# tall, {glue:text}`low:.0%` pass, against {glue:text}`low_allowed:.0%`. In return, the share of
+# prints on a box that pass falls from {glue:text}`boxed_allowed:.0%` to {glue:text}`boxed:.0%`.
+# Such a print may still pass where the box's own sides show clearly, since geometry cannot say what
+# stands there. `allow_flat_top=True` turns the third test off.
 #
-# **Very low objects read `FLAT`.** The one real miss is a computer mouse 34 mm high.
-# So each report states the least parallax that it could have detected.
+# **A low object can read `FLAT`.** Our one mistake on the real photographs is a computer mouse 34
+# mm high. Each report therefore states the least parallax that it could have detected.
 #
-# **A bold tablecloth can stand in for an object's foot.** If the region takes in some of its pattern, a
-# print that is slid so as to mimic height may pass. No real case shows a print beside the object that it
+# **A bold tablecloth can fool the third test.** If the region takes in some of its pattern, those
+# patches stay with the table, like the base of a solid. A print that is slid so as to mimic height
+# may then pass.
+#
+# **The main test exists only in renders.** No real case shows a print beside the object that it
 # depicts, and none was shot on the published set-up.
 #
 # ```bash

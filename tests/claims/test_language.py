@@ -37,6 +37,26 @@ def test_memory_saves_no_walking_among_the_look_alikes(results):
     assert paired(runs, "cost", "full", "search_only", "variant").mean > 0
 
 
+def test_memory_has_no_clear_lead_among_look_alikes_that_stay_put(results):
+    runs = results("language", "look_alike_runs").query("change == 'unchanged'")
+    assert paired(runs, "cost", "full", "search_only", "variant").high > 0
+
+
+def test_the_plain_search_is_the_strongest_baseline(results):
+    cost = results("language", "look_alike_runs").groupby("variant").cost.mean()
+    assert cost["search_only"] < cost["color_filter"]
+
+
+def test_with_no_check_a_moved_object_is_never_reached(results):
+    runs = results("language", "look_alike_runs").query("variant == 'no_verification'")
+    assert not runs[runs.change.isin(["moved", "swapped"])].success.any()
+
+
+def test_the_first_view_alone_scores_more_than_printed(results):
+    row = results("language", "both_scores").set_index("Method").loc["Ours, first view only"]
+    assert row["Published score"] > row["As printed"]
+
+
 def test_memory_pays_most_in_a_large_house_where_little_moves(results):
     steps = results("language", "savings").query("saved == 'steps'").set_index(["share", "rooms"])
     still, moved = steps.loc[0.0], steps.loc[1.0]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rsm.outcome import Read, fuse_reads
+
 
 @pytest.fixture(scope="module")
 def methods(results):
@@ -29,8 +31,35 @@ def test_caution_costs_right_verdicts(methods):
     )
 
 
+def test_the_lead_in_false_passes_is_the_test_for_a_flat_top(methods, results):
+    classes = results("outcomes", "classes").set_index("The object")
+    failed = classes[classes["Task done?"] == "no"][["Published, second photo", "Ours"]]
+    assert (failed.drop("a print on a box") == 1).all(axis=None)
+    assert (failed.loc["a print on a box"] == 0).all()
+    assert methods.false_pass["ours_flat_top"] == methods.false_pass["published_second"]
+    assert methods.false_pass["published_second"] == pytest.approx(1 / len(classes))
+
+
+def test_given_a_flat_top_the_published_rule_would_refuse_too():
+    reads = [Read("rgb", (0.3, 0.3), True), Read("second_view", None, None, veto=True)]
+    assert fuse_reads(reads, "published").verdict == "CONTESTED"
+
+
+def test_depth_wins_one_class_and_loses_two(results):
+    classes = results("outcomes", "classes").set_index("The object")
+    gain = classes["Published, depth"] - classes["Photo alone"]
+    assert gain[gain != 0].to_dict() == {"a print": 1, "made of glass": -1, "no depth on it": -1}
+
+
+def test_ours_falls_short_of_the_predictions_where_there_is_no_depth(results):
+    classes = results("outcomes", "predicted").set_index("class")
+    short = classes.ours_predicted - classes.ours
+    assert set(short[short > 0.1].index) == {"transparent", "depth_dropout"}
+
+
 def test_real_depth(results):
     objects = results("outcomes", "real_objects")
+    assert (objects.published == "PASS").equals(objects.ours == "PASS")
     assert objects.query("material == 'opaque'").raised.min() > 0.9
     assert set(objects.query("material == 'transparent'").ours) == {"PASS", "ABSTAIN"}
 

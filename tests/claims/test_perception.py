@@ -19,3 +19,14 @@ def test_a_step_aside_helps_more_than_waiting(results):
 def test_our_policy_works_from_pixels(results):
     ours = results("perception", "summary").query("policy == 'adaptive'")
     assert len(ours) == 8 and ours.success.min() >= 0.95
+
+
+def test_our_policy_gains_nothing_over_the_strongest_baseline(results):
+    rivals = results("perception", "standings").query("policy != 'adaptive'")
+    best = rivals.loc[rivals.cost.idxmin()]
+    assert best.extra <= best.extra_margin
+
+
+def test_one_look_is_enough_where_no_false_sighting_is_planted(results):
+    once = results("perception", "summary").query("policy == 'trust_observation'")
+    assert once.query("scenario != 'noisy'").memory_correct.mean() >= 0.9

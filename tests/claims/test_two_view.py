@@ -21,6 +21,12 @@ def test_no_print_passes_ours_and_some_pass_each_baseline(share):
         assert share("passed", f"method == '{method}' and form == 'print'") > 0.05
 
 
+def test_parallax_alone_is_fooled_only_by_prints_that_move(share):
+    prints = "method == 'parallax' and form == 'print' and spoiling"
+    assert share("passed", f"{prints} not in ('moved', 'slid')") == 0
+    assert share("passed", f"{prints} in ('moved', 'slid')") > 0.5
+
+
 def test_solids_survive_mild_blur(share):
     mild = "spoiling in ('shake', 'defocus') and severity <= 3"
     assert share("passed", f"method == 'ours' and form == 'solid' and {mild}") >= 0.9
@@ -38,7 +44,7 @@ def test_the_model_hardly_tells_a_print_from_its_object(share):
     assert solid - flat < 0.35
 
 
-@pytest.mark.parametrize("form", ["boxed", "book"])
+@pytest.mark.parametrize("form", ["boxed", "book", "low"])
 def test_the_test_for_sides_catches_prints_on_boxes_and_costs_books(share, form):
     ours, alone = (
         share("passed", f"method == '{m}' and form == '{form}'") for m in ("ours", "parallax")
@@ -52,3 +58,9 @@ def test_real_photographs(results):
     (missed,) = wrong.query("method == 'ours'").itertuples()
     assert (missed.case, missed.verdict) == ("tum2_mouse", "FLAT")
     assert (wrong.method == "published").sum() > 5
+
+
+def test_parallax_alone_does_as_well_on_real_photographs(results):
+    cases = results("two_view", "public_cases")
+    right = (cases.verdict == cases.truth).groupby(cases.method).sum()
+    assert right["parallax"] >= right["ours"]
