@@ -23,6 +23,7 @@ SEPARATORS = ",;\t|"
 MOST_TITLE_ROWS = 200
 LONGEST_TITLE = 100_000  # characters
 SNIFFED_ROWS = 2000  # that are searched for a number which shows the decimal mark
+FENCE = "```"  # closes a table that was copied from Markdown
 END = "\0end of file\0"  # read as a last row, unless an open quotation mark swallows it
 
 # Bytes that are not Unicode are read as Excel wrote them. Statistical detectors of encodings are no
@@ -137,7 +138,7 @@ class Table:
     The cells are stripped text in the order of `required` and then `optional`, with `""` for a
     column that is absent. Rows are numbered by their line in the file. The encoding, the
     separator and the case and order of the headings do not matter. Title rows above the header,
-    blank rows, `#` comments and repeats of the header are passed over.
+    blank rows, `#` comments, Markdown's fences and repeats of the header are passed over.
 
     Parameters
     ----------
@@ -232,7 +233,7 @@ class Table:
     def _is_remark(self, row: int, cells: list[str]) -> bool:
         """Whether a row of the wrong width is to be passed over. A short one is merely padded."""
         width = len(self.header)
-        if not cells or cells[0].startswith("#"):
+        if not cells or cells[0].startswith("#") or cells == [FENCE]:
             return True
         if any(map(str.strip, cells[width:])):
             raise self.error(

@@ -37,6 +37,7 @@ def test_encodings(table, encoding):
         CLEAN.rstrip(",\n"),
         'sep=,\n"My things, by size\n\n' + CLEAN,
         "# " + CLEAN + "# the end\n",
+        f"```csv\n{CLEAN}```\n",
         'NOTE,extra, Size ,"Name"\na,x,0.5, "café" \n,y,12,\xa0mug\n',
         "name,size,note\ncafé,0.5,a\n\ufeffname,size,note\nmug,12,\n",
     ],

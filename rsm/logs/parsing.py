@@ -121,6 +121,9 @@ class Parser:
                 if not thing and score.strip("0.").lower() not in NOTHING:
                     note = f"{source.path}, row {row}: a score with no label is no detection"
                     self.warnings.setdefault("unlabelled", f"{note}; such rows only count as looks")
+                if thing and not score and "score" in layout.read:
+                    note = f"{source.path}, row {row}: a label with no score is taken as certain"
+                    self.warnings.setdefault("unscored", f"{note}; such rows count with score 1")
                 rest = (
                     *(_numbers(cells[11:13], decimal) if cells[11] else NO_POINT),
                     *(_box(cells[15:], decimal, form) if any(cells[15:]) else NO_BOX),

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,8 @@ Points = NDArray[np.float64]
 Size = tuple[float, float]
 Outline = tuple[Any, Any, Any]  # a name, its room, and its corners as written; None if no area
 
+# A line that is a comment or a fence of Markdown. Its end stays, so that rows keep their numbers.
+REMARK = re.compile(r"^[ \t]*+(?://|#|```).*", re.MULTILINE)
 MOST_CORNERS = 100_000
 FARTHEST = 1e15  # a coordinate past this has no precision left, and its square may overflow
 SAME_REGION = 0.02  # regions whose sides differ by less than this share of their size coincide
@@ -78,7 +81,7 @@ class _Pairs(dict[str, Any]):
 def read_regions(path: FilePath) -> Regions:
     """From JSON (names to corners, LabelMe or GeoJSON), or CSV with a corner in each row."""
     with open_text(path) as file:
-        text = file.read()
+        text = REMARK.sub("", file.read())
     if not text.lstrip().startswith(("{", "[")):
         return _regions(_from_table(path), path)
     try:

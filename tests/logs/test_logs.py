@@ -95,6 +95,14 @@ def test_the_smallest_polygon_wins_in_every_format(tmp_path, kind):
     ]
 
 
+@pytest.mark.parametrize("form", ["// the kitchen\n{}", "# the kitchen\n{}", "```json\n{}\n```\n"])
+def test_remarks_round_a_places_file_are_passed_over(write, form):
+    regions = read_regions(write("places.json", form.format('{\n"#1": [[0, 0], [4, 2]]\n}')))
+    assert [(name, corners.max(0).tolist()) for name, corners in regions.polygons] == [
+        ("#1", [4, 2])
+    ]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -102,6 +110,7 @@ def test_the_smallest_polygon_wins_in_every_format(tmp_path, kind):
         ('{"a": [[0, 0], [1]]}', "'a' needs a list"),
         ('{"a": [[0, 0], [1, NaN]]}', "'a' needs a list"),
         ('{"a": ', "row 1: not valid JSON"),
+        ('// mine\n{"a": ', "row 2: not valid JSON"),
         ("[1, 2]", "expected names and corners"),
         ("{}", "expected some polygons"),
     ],
