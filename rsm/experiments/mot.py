@@ -16,6 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from rsm.experiments.data import fetch, github
 from rsm.frame import Detection, Frame
 from rsm.memory import Memory
+from rsm.perception.scoring import overlaps
 
 Array = NDArray[np.float64]
 
@@ -86,7 +87,7 @@ def match(truth: Array, detections: Array) -> list[Target]:
     detections, scores = detections[detections[:, 6] >= LEAST_SCORE], np.zeros(len(truth))
     for frame in np.unique(truth[:, 0]):
         rows, seen = np.flatnonzero(truth[:, 0] == frame), detections[detections[:, 0] == frame]
-        overlap = _overlap(truth[rows, 2:6], seen[:, 2:6])
+        overlap = overlaps(_bounds(truth[rows]), _bounds(seen))
         overlap[overlap < LEAST_OVERLAP] = 0
         ours, theirs = linear_sum_assignment(overlap, maximize=True)
         scores[rows[ours]] = seen[theirs, 6] * (overlap[ours, theirs] > 0)
@@ -176,12 +177,9 @@ def _belief(memory: Memory, name: str) -> float:
     return memory.where(name).distribution.get(name, 0.0)
 
 
-def _overlap(a: Array, b: Array) -> Array:
-    """Intersection over union of every box of `a` with every box of `b`."""
-    a, b = a[:, None], b[None]
-    far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    shared = (far - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    return shared / (a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared)
+def _bounds(rows: Array) -> Array:
+    """The left, top, right and bottom of each row's box."""
+    return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
 
 
 def _file(video: str, name: str) -> Path:

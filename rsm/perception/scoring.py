@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from rsm.world import House, Pose, generate_house
 from rsm.world.render import Bounds, Box, Render, Truth, render
@@ -21,22 +22,32 @@ class Matching(NamedTuple):
     false: list[Box]
 
 
+def overlaps(a: ArrayLike, b: ArrayLike) -> NDArray[np.float64]:
+    """Intersection over union of every box of `a` with every box of `b`. Rows are `Bounds`."""
+    a, b = np.asarray(a, float).reshape(-1, 1, 4), np.asarray(b, float).reshape(1, -1, 4)
+    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = sides.clip(0).prod(-1)
+    area_a, area_b = ((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (a, b))
+    return shared / (area_a + area_b - shared)
+
+
 def overlap(a: Bounds, b: Bounds) -> float:
     """Intersection over union."""
-    both = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
-    return both / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - both)
+    return overlaps(a, b).item()
 
 
 def match(boxes: Sequence[Box], truth: Sequence[Truth]) -> Matching:
     """Each box, the surest first, claims the unclaimed thing of its label that it overlaps most."""
     found, false = [False] * len(truth), []
-    for box in sorted(boxes, key=lambda box: -box.score):
-        overlaps = [
-            overlap(box.bounds, drawn.box.bounds) * (drawn.box.label == box.label and not taken)
+    boxes = sorted(boxes, key=lambda box: -box.score)
+    table = overlaps([box.bounds for box in boxes], [drawn.box.bounds for drawn in truth])
+    for box, row in zip(boxes, table, strict=True):
+        claims = row * [
+            drawn.box.label == box.label and not taken
             for drawn, taken in zip(truth, found, strict=True)
         ]
-        if max(overlaps, default=0) >= HIT:
-            found[int(np.argmax(overlaps))] = True
+        if claims.max(initial=0) >= HIT:
+            found[claims.argmax()] = True
         else:
             false.append(box)
     return Matching(found, false)
