@@ -7,6 +7,7 @@
 #   make check    run every notebook, and fail if a result differs from the committed one
 #   make bench    run every benchmark beside its baseline
 #   make test     lint, type-check and test
+#                 OUTSIDE=1 also goes through the large outside data sets, in place of their records
 #
 # ALFWORLD=1 adds that simulator, which compiles for about four minutes. FULL=1 implies it.
 
@@ -41,8 +42,10 @@ bench: install
 test: install
 	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
+# Files start in the order that conftest.py gives them.
 pytest: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder \
+		$(if $(call on,$(OUTSIDE)),--outside-data)
 
 lint: install
 	$(BIN)/ruff check

@@ -7,6 +7,33 @@ import pytest
 # nbval reruns these at the paper's size. The others are rerun at a small size by
 # tests/book/test_notebooks.py, and at the paper's size by `make check`.
 QUICK = ("tutorial", "walkthrough")
+# The slowest files, slowest first. A worker takes a whole file, so one of these that started late
+# would run on alone.
+SLOW = (
+    "tests/book/test_pages.py",
+    "tests/book/test_notebooks.py",
+    "tests/book/test_manual.py",
+    "tests/experiments/test_chapters.py",
+    "tests/build/test_build.py",
+    "tests/memory/test_storage.py",
+    "tests/rooms/test_live.py",
+    "tests/paper/test_sweep.py",
+    "tests/cli/test_detect.py",
+    *(f"notebooks/{name}.ipynb" for name in QUICK),
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--outside-data",
+        action="store_true",
+        help="rerun the chapters on whole outside data sets, in place of their records",
+    )
+
+
+def pytest_collection_modifyitems(items):
+    rank = {file: number for number, file in enumerate(SLOW)}
+    items.sort(key=lambda item: rank.get(item.nodeid.partition("::")[0], len(SLOW)))
 
 
 def pytest_ignore_collect(collection_path):

@@ -125,7 +125,8 @@ class Chapter:
         about
             What the tables hold, for the note: "the boxes that DETR found in 60 renders".
         always
-            Compute on every run, so that the record only stands in for a failed download.
+            Compute on every run, so that the record only stands in for a failed download, or
+            where `RSM_RECOMPUTE` is "none".
         quiet
             Leave out the note unless something is amiss, for one of a series of records.
         """
@@ -135,7 +136,7 @@ class Chapter:
         stale = stored is None or stored[0].hash != digest
         renew = mode == "all" or (mode == "stale" and stale)
         computed, remarks = False, []
-        if always or renew:
+        if renew or (always and mode != "none"):
             try:
                 stored = self._compute(name, compute, digest, keep=renew or stale)
                 computed, stale = always, False

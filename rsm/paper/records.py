@@ -17,7 +17,9 @@ import numpy as np
 import pandas as pd
 
 RECORDED = "recorded"
-MODE = "RSM_RECOMPUTE"  # environment variable: "all", or "stale" for only those that need it
+# An environment variable: "all", "stale" for only those that need it, or "none" for not even those
+# that every run computes.
+MODE = "RSM_RECOMPUTE"
 STALE = "This record is stale"  # on its page, where the tests look for it
 PACKAGES = ("rsm", "numpy", "scipy", "pandas", "opencv-python-headless", "torch", "transformers")
 

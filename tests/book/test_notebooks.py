@@ -17,6 +17,9 @@ NAMES = notebook_names(ROOT)
 SWEEPS = [n for n in NAMES if "seeds" in [p.name for p in parameters(read_source(ROOT, n))]]
 # The parameters of a small rerun, where two seeds are not small enough.
 SMALL = {"scaling": {"objects": "100,1000"}}
+# These go through whole outside data sets, however few the seeds. Their records stand in for that,
+# unless pytest is given --outside-data, as it is in CI.
+OUTSIDE = ("detector_bursts", "ghosts", "routines")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -33,9 +36,10 @@ def test_a_notebook_is_current_small_and_clean(name):
 
 
 @pytest.mark.parametrize("name", SWEEPS)
-def test_a_small_rerun_repeats_the_papers_first_seed_and_makes_a_report(rerun, name):
+def test_a_small_rerun_repeats_the_papers_first_seed_and_makes_a_report(rerun, pytestconfig, name):
     small = {"seeds": 2} | SMALL.get(name, {})
-    folder = rerun(name, **small)
+    recorded = name in OUTSIDE and not pytestconfig.getoption("outside_data")
+    folder = rerun(name, recorded=recorded, **small)
     assert all((folder / file).is_file() for file in ("runs.csv", "summary.csv", "summary.md"))
     compare.write_sample(name, folder)
     if small.keys() == {"seeds"} and name != compare.TIMED:

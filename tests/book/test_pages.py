@@ -55,7 +55,7 @@ def view(page, width, scheme):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_is_whole_and_accessible(visit, name):
+def test_a_page_is_whole_and_accessible_and_its_controls_work(visit, name):
     page = visit(name)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.evaluate("[...document.querySelectorAll('figure img')].every(image => image.alt)")
@@ -84,11 +84,12 @@ def test_a_page_is_whole_and_accessible(visit, name):
     if (pictures := page.locator("article .rsm-picture img:visible")).count():
         pictures.first.click()
         assert pictures.first.bounding_box()["width"] >= 700
+    if name in WITH_WIDGETS:  # on this visit, since a page takes a second to load
+        view(page, 1280, "light")
+        check_that_every_control_changes_what_is_shown_by_keyboard(page)
 
 
-@pytest.mark.parametrize("name", WITH_WIDGETS)
-def test_every_control_changes_what_is_shown_by_keyboard(visit, name):
-    page = visit(name)
+def check_that_every_control_changes_what_is_shown_by_keyboard(page):
     assert page.locator("article :is(.rsm-control, .text_html button)").count()
     assert not page.locator("script[type*=widget]").count()  # each widget has a plain form
     shown = """widget => [...widget.querySelectorAll("img, p, td")]

@@ -64,6 +64,14 @@ def saved(tmp_path):
     return tmp_path / "home.json"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def without_waiting_for_the_disk():
+    """These tests save thousands of times, and none of them cuts the power."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
+
+
 @pytest.mark.parametrize("rule", [None, Heuristic])
 @given(st.data())
 def test_saving_and_loading_is_the_same_as_never_stopping(frames, tmp_path_factory, rule, data):

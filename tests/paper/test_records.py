@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rsm.paper import Estimate
-from rsm.paper.records import fingerprint, rounded
+from rsm.paper import Chapter, Estimate, records
+from rsm.paper.records import Record, fingerprint, rounded
 
 HOLDERS = [float, lambda x: {"rate": [x]}, np.atleast_1d, lambda x: pd.DataFrame({"rate": [x]})]
 
@@ -13,3 +13,14 @@ def test_a_hash_tells_near_parameters_apart_unless_they_are_rounded(held):
     assert fingerprint(held(0.001)) != fingerprint(held(0.0014))
     assert fingerprint(rounded(held(0.001))) == fingerprint(rounded(held(0.0014)))
     assert fingerprint(held(0.0)) == fingerprint(held(-0.0))
+
+
+@pytest.mark.parametrize(("mode", "answer"), [("", 42), ("none", 41)])
+def test_a_record_can_stand_in_for_what_every_run_computes(tmp_path, monkeypatch, mode, answer):
+    old, new = ({"t": pd.DataFrame({"answer": [number]})} for number in (41, 42))
+    folder = tmp_path / "book" / "results" / "tiny" / records.RECORDED
+    records.write(folder, "slow", Record("a command", fingerprint([]), ["t"], 0, {}), old)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(records.MODE, mode)
+    tables = Chapter("tiny", {}).record("slow", lambda: new, [], "a step", always=True)
+    assert tables["t"].answer.item() == answer

@@ -9,19 +9,25 @@ import pytest
 from rsm import InputError
 from rsm.experiments.trials import SENSORS, MemoryTrial
 from rsm.paper import sweep
+from rsm.paper.records import write_csv
+from rsm.perception import Independent
 
 
 def test_runs_depend_on_neither_jobs_nor_the_hash_seed(root, tmp_path):
     """papermill also leaves the notebook and the paper's results alone."""
     paper = [root / "notebooks" / "main.ipynb", *(root / "book" / "results" / "main").rglob("*.*")]
     before = [path.stat().st_mtime_ns for path in paper]
-    for jobs in ("1", "2"):
-        options = {"seeds": "3", "first_seed": "7", "jobs": jobs, "out_dir": tmp_path / jobs}
-        options |= {"noise": "0.3", "policies": "verify,adaptive", "scenarios": "[moved]"}
-        command = [sys.executable, "-m", "papermill", paper[0], tmp_path / "out.ipynb"]
-        command += [part for option in options.items() for part in ("-p", *option)]
-        subprocess.run(command, cwd=root, env=os.environ | {"PYTHONHASHSEED": jobs}, check=True)
-    first, second = ((tmp_path / jobs / "runs.csv").read_text() for jobs in "12")
+    options = {"seeds": "3", "first_seed": "7", "jobs": "2", "out_dir": tmp_path}
+    options |= {"noise": "0.3", "policies": "verify,adaptive", "scenarios": "[moved]"}
+    command = [sys.executable, "-m", "papermill", paper[0], tmp_path / "out.ipynb"]
+    command += [part for option in options.items() for part in ("-p", *option)]
+    another = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    subprocess.run(command, cwd=root, env=os.environ | {"PYTHONHASHSEED": another}, check=True)
+
+    sensors = [({"noise": 0.3, "wrong_rate": 0.08}, Independent(0.3, 0.08))]
+    trial = MemoryTrial(["verify", "adaptive"], ["moved"], sensors)
+    write_csv(sweep(trial, range(7, 10), jobs=1), tmp_path / "here.csv")
+    first, second = ((tmp_path / name).read_text() for name in ("here.csv", "runs.csv"))
     assert first == second
     assert [row["seed"] for row in csv.DictReader(first.splitlines())] == [*"778899"]
     assert [path.stat().st_mtime_ns for path in paper] == before

@@ -33,9 +33,10 @@ def write_film(out: Path) -> tuple[Path, Path]:
     video = cv2.VideoWriter(str(out), codec, FRAMES_A_SECOND, (WIDTH, HEIGHT))
     if not video.isOpened():
         raise InputError(f"{out} cannot be written; give an .mp4 file in a folder that exists")
-    for things in [left] * STAY + [list(STILL)] * CARRIED + [right] * STAY:
-        picture = with_noise(house.draw(things, CAMERA), rng)
-        video.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
+    for things, frames in (left, STAY), (STILL, CARRIED), (right, STAY):
+        clean = house.draw(things, CAMERA)
+        for _ in range(frames):
+            video.write(cv2.cvtColor(with_noise(clean, rng), cv2.COLOR_RGB2BGR))
     video.release()
 
     ((middle, front),) = CAMERA.pixels([(X, Y - 0.35, TOP)]).round().tolist()  # the table's edge
