@@ -141,6 +141,7 @@ def open_spot(
     row.mass = moved + born + TINY
     elsewhere.mass -= moved
     thing.unreal -= born
+    spot.abiding = 1
     copy_case(spot, HERE, TWIN, thing.twin * overlooked)
     copy_case(spot, GHOST, EMPTY, 1 - thing.twin * overlooked)
 

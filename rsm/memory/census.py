@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from rsm.frame import Detection, Frame
-from rsm.memory import births, filter
+from rsm.memory import births, reports
 from rsm.memory import constants as c
 from rsm.memory.association import MOST_MOVERS, Kin, associate, spot_of
 from rsm.memory.home import Home
@@ -125,6 +125,7 @@ class Census:
             number, residents = home.numbers[place], self.residents.get(place)
             if not residents or counts[number] % SWEEP_EVERY:
                 continue
+            home.places["residents"][number] = len(residents)
             frames = home.looks["frame"] if frames is None else frames
             overdue = frames[number, (counts[number] + c.LOGGED_LOOKS // 2) % c.LOGGED_LOOKS]
             for track in list(islice(residents, SWEPT)):
@@ -214,7 +215,7 @@ class Census:
             scores[places.index(seen.place)] = seen.score
             if position := spot_of(seen):
                 track.positions[seen.place] = position
-        best, chance, begins, twin = filter.read(
+        best, chance, begins, twin = reports.read(
             track.thing,
             track.where,
             track.spots,

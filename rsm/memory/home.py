@@ -80,6 +80,7 @@ class Home:
     def blank_spot(number: int) -> Records:
         spot = np.zeros(1, SPOT)
         spot["place"], spot["fresh"], spot["errors"], spot["scores"] = number, (1, 0, 1, 1), 1, 1
+        spot["abiding"] = 1
         return spot
 
     def camera(self, name: str | None, time: float) -> Camera:

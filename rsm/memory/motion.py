@@ -118,9 +118,10 @@ def predict(thing: Record, where: Records, spots: Records, time: float, home: Re
         kept = stays * min(1.0, row.habit / row.before)
         share = (row.habit - kept * row.before) / (room + TINY)
         stayed, left = kept * row.mass, (1 - kept) * row.mass * (1 - share)
-        row.mass = stayed + moved * share + TINY
+        remained, row.mass = row.mass - left, stayed + moved * share + TINY
         if i < len(spots):
             row.mass += born
+            spots[i].abiding *= remained / row.mass
             exchange(spots[i], steady * stayed / row.mass, left / max(real - row.mass, left + TINY))
             age(spots[i], turnover, thing.twin)
     thing.unreal -= born * len(spots)
@@ -169,6 +170,7 @@ def surprise(thing: Record, where: Records, spots: Records, i: int, home: Record
         other.mass *= 1 - SURPRISE
     row.mass = stayed + SURPRISE * others + born + TINY
     elsewhere.mass += left
+    spots[i].abiding *= stayed / row.mass
     thing.unreal -= born
     thing.unsettled += (1 - thing.unsettled) * SURPRISE
     exchange(spots[i], stayed / row.mass, left / (others + left + TINY))

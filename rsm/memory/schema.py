@@ -38,9 +38,10 @@ SENSORS = _same(
 )
 SENSORS |= _same("misses before regime")
 PLACES = _same("looks overlooked arrived exposed awaited x y time frame viewpoint camera")
+PLACES |= _same("residents")
 LOOKS = _same("time frame camera vantage last near known again nearby hides shows")
 SPOTS = _same("looks strayed fading ghostly held fresh errors hidden scores unbroken reported")
-SPOTS |= _same("share counted missed")
+SPOTS |= _same("share counted missed abiding")
 WHERE = _same("mass habit count hourly recent")
 THINGS = _same(
     "serial time seen counted unreal birth arrived twin unsettled moves exposure named home"

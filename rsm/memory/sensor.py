@@ -11,7 +11,10 @@ import numpy as np
 
 from rsm.memory import constants as c
 from rsm.memory.constants import (
+    BIRTH,
     CLASS_COUNT,
+    EASY_FURNITURE,
+    EVIDENT,
     FURNITURE,
     KIND_COUNT,
     REGIME_COUNT,
@@ -48,12 +51,15 @@ def regimes() -> Records:
 
 
 def score_priors(real_rates: Records, ghost_rates: Records) -> Records:
-    """p(μ | rate) ∝ μ^(a + b × rate), for real things and for ghosts, with a row for each rate."""
+    """p(μ | rate) ∝ μ^(a + b × rate), for real things and for ghosts, with a row for each rate.
+
+    Only a ghost can have the lowest mean.
+    """
     levels = np.array(c.SCORE_LEVELS)
-    real, ghost = (
-        np.array([_shares(levels ** (a + b * rate)) for rate in rates])
-        for rates, (a, b) in ((real_rates, c.REAL_SCORES), (ghost_rates, c.GHOST_SCORES))
-    )
+    a, b = c.REAL_SCORES
+    real = np.array([_shares(levels ** (a + b * r) * (levels > levels[0])) for r in real_rates])
+    a, b = c.GHOST_SCORES
+    ghost = np.array([_shares(levels ** (a + b * r)) for r in ghost_rates])
     return np.array([(1 - c.WEAK) * real + c.WEAK * _shares(levels >= c.FAINTEST), ghost])
 
 
@@ -81,11 +87,12 @@ def assumptions(settings: Settings) -> Records:
     home["ghost_weights"] = weights = list(c.GHOST_RATES.values())
     home["ghost_share"] = sum(weights[1:])
     home["ghost_scales"] = np.transpose([*c.GHOST_SCALES.items()])
-    home["birth"] = c.BIRTH / c.NOTICED_GHOSTS
+    home["hard_rates"] = c.HARD * _shares(list(c.HARD_RATES))
     home["score_priors"] = score_priors(*rates)
     home["levels"] = levels = np.array(c.SCORE_LEVELS)
     home["score_jumps"] = _shares(levels >= c.FAINTEST), _shares(levels > 0)
-    home["level_norms"] = [1 / _mass_in_range(level) for level in levels]
+    home["spreads"] = spreads = c.SCORE_SPREAD, c.STEADY_SPREAD
+    home["level_norms"] = [[1 / _mass_in_range(level, w) for level in levels] for w in spreads]
     home["lifetime"], home["habits"] = settings.lifetime, settings.habits
     home["steady"], home["scores"] = (
         c.STEADY_SECONDS if settings.drift else c.NEVER,
@@ -95,9 +102,9 @@ def assumptions(settings: Settings) -> Records:
     return home
 
 
-def _mass_in_range(level: float) -> float:
+def _mass_in_range(level: float, spread: float) -> float:
     """The integral of exp(−½ ((s − level) / spread)²) over scores s from 0 to 1."""
-    width = c.SCORE_SPREAD * math.sqrt(2)
+    width = spread * math.sqrt(2)
     return (
         width * math.sqrt(math.pi) / 2 * (math.erf((1 - level) / width) + math.erf(level / width))
     )
@@ -135,6 +142,22 @@ def testimony(sensor: Record, witness: int, regime: int, home: Record) -> float:
 
 
 @equation
+def add_hard_things(prior: Records, haunting: float, home: Record) -> None:
+    """π(rate, kind) ← (1 − h) π(rate, kind) + h π_hard(rate) π(kind), with h = HARD × η^EVIDENT.
+
+    A detector that mistakes one thing for another both invents things and barely sees some.
+    """
+    evident = haunting**EVIDENT
+    kept = 1 - evident * home.hard_rates.sum()
+    for kind in range(KIND_COUNT):
+        share = 0.0
+        for k in range(kind, CLASS_COUNT, KIND_COUNT):
+            share += prior[k]
+        for k in range(kind, CLASS_COUNT, KIND_COUNT):
+            prior[k] = kept * prior[k] + evident * home.hard_rates[k // KIND_COUNT] * share
+
+
+@equation
 def set_prior(sensor: Record, row: int, weights: Records, home: Record) -> None:
     """π(class) = Σ p(regime) π(class | regime)."""
     total = weights.sum()
@@ -144,6 +167,7 @@ def set_prior(sensor: Record, row: int, weights: Records, home: Record) -> None:
         share = np.float32(weights[regime] / total + 1e-12)
         for k in range(CLASS_COUNT):
             sensor.priors[row, k] += share * home.regimes[regime, k]
+    add_hard_things(sensor.priors[row], sensor.haunting[row], home)
     recall = 0.0
     for k in range(CLASS_COUNT):
         recall += sensor.priors[row, k] * home.rates[0, k]
@@ -162,7 +186,7 @@ def set_haunting(sensor: Record, home: Record) -> None:
         weights[i] = home.ghost_scales[1, i]
         for witness in range(ALL_WITNESSES):
             weights[i] *= 1 + sensor.ghostly[witness] * scale
-            weights[i] /= 1 + sensor.exposed[witness] / home.birth * scale
+            weights[i] /= 1 + sensor.exposed[witness] / BIRTH * scale
     for row in range(ALL_WITNESSES + 1):
         own, total, mean = sensor.ghostly[row] if row < ALL_WITNESSES else 0.0, 0.0, 0.0
         for i, scale in enumerate(scales):
@@ -192,16 +216,18 @@ def refit(sensors: Records, camera: int, homes: Records, kept: float) -> None:
             else:
                 furniture[regime] *= fit
 
-    # Furniture may be easier than objects, and then it says nothing of them.
+    # Furniture may be unlike objects. Then it mostly has regime 0: seldom missed, and no repeats.
     typical = total = 0.0
     for regime in range(REGIME_COUNT):
         typical += sensor.before[regime] * furniture[regime]
+    unlike = EASY_FURNITURE * furniture[0] / typical + 1 - EASY_FURNITURE
     for regime in range(REGIME_COUNT):
-        posterior[regime] *= FURNITURE * furniture[regime] / typical + 1 - FURNITURE
+        posterior[regime] *= FURNITURE * furniture[regime] / typical + (1 - FURNITURE) * unlike
         total += posterior[regime]
     for regime in range(REGIME_COUNT):
         sensor.regime[regime] = posterior[regime] / total
 
+    set_haunting(sensor, home)
     set_prior(sensor, ALL_WITNESSES, posterior, home)
     others = np.empty(REGIME_COUNT)
     for witness in range(ALL_WITNESSES):
@@ -210,7 +236,6 @@ def refit(sensors: Records, camera: int, homes: Records, kept: float) -> None:
                 own = fits[witness, regime] if witness < WITNESSES else 1.0
                 others[regime] = posterior[regime] / own
             set_prior(sensor, witness, others, home)
-    set_haunting(sensor, home)
     sensor.readings *= kept
     sensor.misses *= kept
     sensor.strays *= kept

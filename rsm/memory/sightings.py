@@ -17,27 +17,27 @@ from rsm.memory.constants import (
     RATE_COUNT,
     RECENT_LOOKS,
     SCORE_DRIFT,
-    SCORE_SPREAD,
     TINY,
     VANTAGES,
 )
-from rsm.memory.state import EMPTY, HERE, Record, Records, equation
+from rsm.memory.state import CASES, EMPTY, HERE, Record, Records, equation
 
 # The rows of a scratch array, `work`, that `prepare` fills for one look.
-AGAIN, NEARBY, REAL_PRIOR, GHOST_PRIOR, SCORE, DRAWN, HELD_SCORE, FRESH_SCORE = range(8)
-WORK = (8, CLASS_COUNT)
+AGAIN, NEARBY, REAL_PRIOR, GHOST_PRIOR, SCORE, STEADY_SCORE = range(6)
+DRAWN, HELD_SCORE, FRESH_SCORE = range(6, 9)
+WORK = (9, CLASS_COUNT)
 MISSED, SEEN = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)  # as outcomes for `weigh`
 f4 = np.float32
 
 
 @equation
-def score_density(score: float, level: float, norm: float) -> float:
+def score_density(score: float, level: float, spread: float, norm: float) -> float:
     """p(u | μ) for the strength u = 1 − √(1 − score), which tells 0.9 from 0.99.
 
     It is a normal density about the mean μ, but for a few odd scores with density 2u.
     """
     strength = 1 - math.sqrt(1 - score)
-    usual = norm * math.exp(-0.5 * ((strength - level) / SCORE_SPREAD) ** 2)
+    usual = norm * math.exp(-0.5 * ((strength - level) / spread) ** 2)
     return (1 - ODD_SCORES) * usual + ODD_SCORES * 2 * strength
 
 
@@ -59,11 +59,10 @@ def prepare(
         work[GHOST_PRIOR, kind] = share = f4(share / (1 + scale * home.ghost_share))
         for r in range(1, RATE_COUNT):
             work[GHOST_PRIOR, r * KIND_COUNT + kind] = share * scale * home.ghost_weights[r]
-    for i in range(LEVEL_COUNT):
-        if score > 0 and home.scores:
-            work[SCORE, i] = score_density(score, home.levels[i], home.level_norms[i])
-        else:
-            work[SCORE, i] = 1
+    for steady in range(2):
+        for i in range(LEVEL_COUNT):
+            bell = home.levels[i], home.spreads[steady], home.level_norms[steady, i]
+            work[SCORE + steady, i] = score_density(score, *bell) if score and home.scores else 1
 
 
 @equation
@@ -140,27 +139,34 @@ def normalise(spot: Record, case: int, total: float) -> None:
 
 
 @equation
-def fit_scores(levels: Records, work: Records, row: int) -> None:
+def score_row(ghostly: int, rate: int) -> int:
+    """Where p(s | μ) is in `work`. A real thing that is hardly ever missed has steadier scores."""
+    return SCORE if ghostly or rate else STEADY_SCORE
+
+
+@equation
+def fit_scores(levels: Records, ghostly: int, work: Records, row: int) -> None:
     """p(s | class) = Σ p(μ | rate) p(s | μ), into a row of `work`."""
     for r in range(RATE_COUNT):
         density = f4(0)
         for i in range(LEVEL_COUNT):
-            density += levels[r, i] * work[SCORE, i]
+            density += levels[r, i] * work[score_row(ghostly, r), i]
         for kind in range(KIND_COUNT):
             work[row, r * KIND_COUNT + kind] = density
 
 
 @equation
 def learn_scores(
-    levels: Records, priors: Records, jumps: Records, work: Records, kept: f4, read: bool
+    levels: Records, ghostly: int, work: Records, home: Record, kept: f4, read: bool
 ) -> None:
     """p(μ | rate) ← p(μ | rate) p(s | μ) / p(s), of which a share is `kept`. A report may drift."""
+    priors, jumps = home.score_priors[ghostly], home.score_jumps[ghostly]
     drift = f4(SCORE_DRIFT * read)
     for r in range(RATE_COUNT):
         old = kept / work[HELD_SCORE, r * KIND_COUNT]
         new = (f4(1) - kept) / work[FRESH_SCORE, r * KIND_COUNT]
         for i in range(LEVEL_COUNT):
-            level = (old * levels[r, i] + new * priors[r, i]) * work[SCORE, i]
+            level = (old * levels[r, i] + new * priors[r, i]) * work[score_row(ghostly, r), i]
             levels[r, i] = level + drift * (jumps[i] - level) + f4(TINY)
 
 
@@ -193,8 +199,8 @@ def weigh(
     last, near = f4(last_outcome(spot, case, look)), spot.share[case, look.near]
     since_last, since_near = spot.unbroken[case, look.last], spot.unbroken[case, look.near]
     hides, hidden = hiding(spot, look), f4(home.hidden_at_first)
-    fit_scores(spot.scores[case], work, HELD_SCORE)
-    fit_scores(home.score_priors[ghostly], work, FRESH_SCORE)
+    fit_scores(spot.scores[case], ghostly, work, HELD_SCORE)
+    fit_scores(home.score_priors[ghostly], ghostly, work, FRESH_SCORE)
     held = fresh = f4(0)
     for k in range(CLASS_COUNT):
         prior, rate = work[REAL_PRIOR + ghostly, k], home.rates[ghostly, k]
@@ -220,19 +226,37 @@ def weigh(
         spot.errors[case, k] = old * spot.errors[case, k] + new * work[DRAWN, k] + f4(TINY)
         spot.hidden[case, k] = old * spot.hidden[case, k] + new * hidden * if_missed
     kept = f4(min(1.0, spot.held[case] * held / total))
-    priors, jumps = home.score_priors[ghostly], home.score_jumps[ghostly]
-    learn_scores(spot.scores[case], priors, jumps, work, kept, if_missed == 0)
+    learn_scores(spot.scores[case], ghostly, work, home, kept, if_missed == 0)
     for vantage in range(VANTAGES):
         spot.unbroken[case, vantage] = spot.unbroken[case, vantage] * kept + f4(TINY)
     remember(spot, case, look, if_missed == 0)
+    if case == HERE:
+        spot.abiding *= min(1.0, held * (spot.held[case] + spot.fresh[case]) / total)
     spot.held[case], spot.fresh[case] = total, 0.0
     return total
 
 
 @equation
+def skim(spot: Record, look: Record, count: int, work: Records, home: Record) -> None:
+    """e ← e (1 − d)ⁿ, for n more misses like the look in `work`. `rejudge` then weighs them."""
+    still_hidden = f4((1 - look.shows) ** count)
+    for k in range(CLASS_COUNT):
+        again, nearby = work[AGAIN, k], work[NEARBY, k]
+        real = (f4(1) - chance_of_report(home.rates[0, k], again, f4(0), nearby, f4(0))) ** count
+        ghost = (f4(1) - chance_of_report(home.rates[1, k], again, f4(0), nearby, f4(0))) ** count
+        for case in range(CASES):
+            shown = max(f4(0), spot.errors[case, k] - spot.hidden[case, k])
+            spot.hidden[case, k] *= still_hidden
+            shown *= real if case < EMPTY else ghost
+            spot.errors[case, k] = shown + spot.hidden[case, k] + f4(TINY)
+    spot.looks += count
+    spot.missed += count
+
+
+@equation
 def usual_score(work: Records, home: Record) -> float:
     """p(s) for a real object of which nothing else is known."""
-    fit_scores(home.score_priors[0], work, FRESH_SCORE)
+    fit_scores(home.score_priors[0], 0, work, FRESH_SCORE)
     density = 0.0
     for k in range(CLASS_COUNT):
         density += work[REAL_PRIOR, k] * work[FRESH_SCORE, k]

@@ -83,9 +83,10 @@ LOOK = _record(
 
 # A place: the vantages that it has been seen from, and the chance of a thing there, unreported.
 # `arrived` is the share of that chance which has come since the place was first seen, and `exposed`
-# the chance that a ghost of a given label has been reported there.
+# the chance that a ghost of a given label has been reported there. `residents` counts its objects.
 PLACE = _record(
     looks="i8",
+    residents="i8",
     overlooked="f8",
     arrived="f8",
     exposed="f8",
@@ -106,7 +107,8 @@ PLACE = _record(
 # what that look said, and `strayed` the chance that the last one saw it but named another place.
 # `share` is the share of reports among the last `counted` looks from a vantage, and `missed` the
 # looks since a report. `fading` is the chance that it is going out of sight. `ghostly` is the odds,
-# at a scale of 1, that a ghost is reported there while the object is elsewhere.
+# at a scale of 1, that a ghost is reported there while the object is elsewhere. `abiding` is the
+# chance that an object which is there has not left since its last report.
 SPOT = _record(
     place="i8",
     looks="i8",
@@ -114,6 +116,7 @@ SPOT = _record(
     fading="f8",
     ghostly="f8",
     missed="f8",
+    abiding="f8",
     held=("f8", CASES),
     fresh=("f8", CASES),
     errors=("f4", (CASES, CLASS_COUNT)),
@@ -180,14 +183,15 @@ SENSOR = _record(
 HOME = _record(
     rates=("f4", (2, CLASS_COUNT)),  # of a real object, and of a ghost
     regimes=("f4", (REGIME_COUNT, CLASS_COUNT)),
+    hard_rates=("f8", RATE_COUNT),
     ghost_weights=("f8", RATE_COUNT),
     ghost_share="f8",
     ghost_scales=("f8", (2, len(GHOST_SCALES))),  # and their weights
-    birth="f8",
     score_priors=("f4", (2, RATE_COUNT, LEVEL_COUNT)),
     score_jumps=("f4", (2, LEVEL_COUNT)),
     levels=("f8", LEVEL_COUNT),
-    level_norms=("f8", LEVEL_COUNT),
+    spreads=("f8", 2),  # of most things' scores, and of a steady thing's
+    level_norms=("f8", (2, LEVEL_COUNT)),
     bursts=("f8", KIND_COUNT),
     lasting=("f8", KIND_COUNT),
     reach=("f8", KIND_COUNT),

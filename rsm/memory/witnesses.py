@@ -7,7 +7,9 @@ import numpy as np
 from rsm.memory.constants import (
     CLASS_COUNT,
     FURNITURE_WITNESSES,
+    KIND_COUNT,
     LOGGED_LOOKS,
+    TINY,
     WITNESSES,
 )
 from rsm.memory.sightings import (
@@ -22,6 +24,7 @@ from rsm.memory.sightings import (
 )
 from rsm.memory.state import (
     ALL_WITNESSES,
+    GHOST,
     HERE,
     Record,
     Records,
@@ -52,6 +55,23 @@ def testify(sensor: Record, witness: int, serial: int, spot: Record, presence: f
     sensor.witness[witness], sensor.presence[witness] = serial, presence * spot.held[HERE]
 
 
+@equation
+def testify_as_ghost(
+    sensor: Record, witness: int, spot: Record, chance: float, home: Record
+) -> None:
+    """Add what the witness shows if it is a ghost: its camera's kind of error, and not its rate."""
+    fits, total = np.zeros(KIND_COUNT), TINY * TINY
+    for k in range(CLASS_COUNT):
+        fits[k % KIND_COUNT] += home.ghost_weights[k // KIND_COUNT] * spot.errors[GHOST, k]
+    for k in range(CLASS_COUNT):
+        total += sensor.priors[witness, k] * fits[k % KIND_COUNT]
+    sensor.presence[witness] += chance
+    share = chance / (sensor.presence[witness] + TINY * TINY)
+    for k in range(CLASS_COUNT):
+        as_real = sensor.testimony[witness, k]
+        sensor.testimony[witness, k] = (1 - share) * as_real + share * fits[k % KIND_COUNT] / total
+
+
 @compiled
 def bear_witness(
     things: Records,
@@ -67,8 +87,9 @@ def bear_witness(
     for i in range(len(spots)):
         if where[i].mass > where[best].mass:
             best = i
-    testify(sensor, thing.serial % WITNESSES, thing.serial, spots[best], where[best].mass)
     witness = thing.serial % WITNESSES
+    testify(sensor, witness, thing.serial, spots[best], where[best].mass)
+    testify_as_ghost(sensor, witness, spots[best], thing.unreal * spots[best].held[GHOST], homes[0])
     sensor.ghostly[witness] = thing.unreal / (1 - thing.unreal + 1e-6) / sensor.haunting[witness]
     for spot in spots:
         sensor.ghostly[witness] += spot.ghostly

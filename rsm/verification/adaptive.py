@@ -1,13 +1,12 @@
 """Our policy: look where, when and for as long as it pays."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
 
 from rsm.errors import InputError
-from rsm.evidence import entropy, is_settled, likeliest
+from rsm.evidence import is_settled, likeliest
 from rsm.frame import Frame
 from rsm.memory import Bayes, Memory, Rule, Settings
 from rsm.memory.outlook import WAITS, Outlook
@@ -17,7 +16,10 @@ ASIDE = (0.0, 1.0)  # metres: any spot that is new, or one at least this far fro
 MOST_TRIPS = 3  # other places that are considered for the next look
 PLAUSIBLE = 1e-4  # a place that is less probable is not worth a trip
 UNSURE = 0.9  # an answer that is less probable is marked as uncertain
-CAUTION, HAUNTED = 0.7, 3.0  # see `worth`. Chosen on our sensors and the tuning rooms.
+# These were chosen on our sensors and the tuning rooms.
+PER_BIT = 0.6  # the share of an error's price that a bit of information is worth
+HAUNTED, BEYOND_DOUBT = 3.0, 30  # see `worth`
+HASTE = 0.25  # looks added to each price when looks are ranked, which favours one that tells more
 
 
 class Option(NamedTuple):
@@ -29,19 +31,16 @@ class Option(NamedTuple):
 
     @property
     def bits_for_price(self) -> float:
-        return self.bits / self.price
+        return self.bits / (self.price + HASTE)
 
 
-def worth(bits: float, belief: dict[str | None, float], budget: Budget, haunting: float) -> float:
-    """V = error price × 0.7 √(1 − max p) × I / H / (1 + 3 s): the stake, times the doubt removed.
+def worth(bits: float, budget: Budget, haunting: float) -> float:
+    """V = 0.6 × error price × I / (1 + 3 η³⁰), for a look that tells I bits.
 
-    The root raises a small chance of error. That is where the model is least to be trusted, and
-    where one look is worth less alone than with those that would follow it. A camera with
-    ghosts, at a scale s of 1, settles less by looking again than the model expects.
+    A camera that has ghosts beyond doubt, with η next to 1, settles less by looking again than the
+    model expects.
     """
-    stake = budget.error_price * CAUTION * math.sqrt(max(0.0, 1 - likeliest(belief)[1]))
-    stake /= 1 + HAUNTED * haunting
-    return stake * bits / doubt if (doubt := entropy(belief.values())) else 0.0
+    return PER_BIT * budget.error_price * bits / (1 + HAUNTED * haunting**BEYOND_DOUBT)
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Adaptive:
     `sure`. `waits` and `moves` switch off waiting and walking, and `settings` are its memory's.
     """
 
-    sure: float = 0.995
+    sure: float = 0.99
     waits: bool = True
     moves: bool = True
     settings: Settings | None = None
@@ -90,7 +89,7 @@ class Adaptive:
                 break
             options = self._options(outlook, belief, frame, task, frame.time - start)
             best = max(options, key=lambda option: option.bits_for_price, default=None)
-            if best is None or worth(best.bits, belief, budget, outlook.haunting) < best.price:
+            if best is None or worth(best.bits, budget, outlook.haunting) < best.price:
                 break
             yield Note(target, Decision.REOBSERVE, f"{verdict}; {_describe(best.look)}")
             frame = yield best.look

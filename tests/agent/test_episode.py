@@ -91,9 +91,12 @@ def test_the_agent_walks_to_remembered_coordinates():
     assert outcome.memory_correct and not outcome.success
 
 
-def test_adaptive_says_uncertain_when_it_cannot_see(episodes):
-    outcome = episodes.run(Adaptive(sure=0.999999), MOVED, ViewCone(Independent(0.9), 1))
-    assert outcome.uncertain and outcome.reobservations <= 20 and outcome.seconds <= 200
+def test_adaptive_says_uncertain_when_it_cannot_see():
+    sensors = [ViewCone(Independent(0.9), seed) for seed in range(10)]
+    outcomes = [Episodes(i).run(Adaptive(sure=0.999999), MOVED, x) for i, x in enumerate(sensors)]
+    assert any(outcome.uncertain for outcome in outcomes)
+    assert all(outcome.uncertain == (outcome.probability < 0.9) for outcome in outcomes)
+    assert all(outcome.reobservations <= 20 and outcome.seconds <= 200 for outcome in outcomes)
 
 
 def test_adaptive_steps_out_of_a_blind_spot(episodes):

@@ -88,11 +88,11 @@ def known_scale():
         sensor.assumptions(STILL)  # and they are kept for these settings
 
 
-def chance_of_scores(scores, prior, jumps):
+def chance_of_scores(scores, prior, jumps, spread):
     """Sum over the mean score at each report."""
     levels, scores = np.array(c.SCORE_LEVELS), 1 - np.sqrt(1 - np.array(scores))
     grid = (np.arange(1000) + 0.5) / 1000
-    bell = np.exp(-0.5 * ((np.array([*scores, *grid])[:, None] - levels) / c.SCORE_SPREAD) ** 2)
+    bell = np.exp(-0.5 * ((np.array([*scores, *grid])[:, None] - levels) / spread) ** 2)
     usual = bell[: len(scores)] / bell[len(scores) :].mean(axis=0)
     density = (1 - c.ODD_SCORES) * usual + c.ODD_SCORES * 2 * np.array(scores)[:, None]
     drift = (1 - c.SCORE_DRIFT) * np.eye(len(levels)) + c.SCORE_DRIFT * jumps
@@ -137,9 +137,12 @@ def chance_of_real(looks):
 
     home = sensor.assumptions(STILL)[0]
 
+    def spread(rate):
+        return c.STEADY_SPREAD if rate == max(c.DETECTION_RATES) else c.SCORE_SPREAD
+
     def likelihood(rates, weights, case):
         return sum(
-            chance_of_scores(scores, prior, home["score_jumps"][case])
+            chance_of_scores(scores, prior, home["score_jumps"][case], spread(rate))
             * sum(w * chance_of_reports(looks, rate, k) for k, w in zip(c.KINDS, row, strict=True))
             for rate, row, prior in zip(rates, weights, home["score_priors"][case], strict=True)
         )

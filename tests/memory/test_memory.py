@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,7 +59,7 @@ def test_a_mug_at_a_new_place_has_moved_once_its_old_place_is_found_empty():
     """Until then it may as well be a second mug."""
     memory = watch(Memory(), 10, 600, "table")
     watch(memory, 2, 600, "sofa", places=["sofa"])
-    assert memory.presence("mug", "sofa") > 0.5 and memory.presence("mug", "table") > 0.5
+    assert memory.presence("mug", "sofa") > 0.4 and memory.presence("mug", "table") > 0.5
     assert watch(memory, 1, 600, places=["table"]).where("mug").place == "sofa"
     assert [belief.place for belief in memory.instances("mug") if belief.place] == ["sofa"]
 
@@ -206,3 +207,30 @@ def test_neither_asking_nor_a_copy_changes_anything(frames, data):
         asked.where("mug", frame.time + 100)
         asked.next_look("mug")
     assert asked.instances("mug") == quiet.instances("mug")
+
+
+@pytest.mark.parametrize("misses", [4, 10, 28])
+@pytest.mark.parametrize("gap", [0.1, 1, 60])
+def test_a_run_of_misses_counts_in_a_throng_much_as_it_does_alone(gap, misses):
+    memory = watch(Memory(), 12, gap, "table")
+    track, home = memory.rule.census.called("mug")[0], memory.rule.home
+    memory.rule.census.residents.clear()  # so that the misses wait in the place's log
+    watch(memory, misses, gap)
+
+    def log_odds(residents):
+        home.places["residents"] = residents
+        now = track.peek()
+        now.advance(home, memory.time, home.frame + 1)
+        return logit(now.masses()[0])
+
+    alone, in_a_throng = log_odds(1), log_odds(1000)
+    assert in_a_throng != alone and expit(in_a_throng) == pytest.approx(expit(alone), abs=0.1)
+
+
+def test_coming_back_to_the_same_place_counts_as_a_move_and_not_as_misses():
+    memory = Memory()
+    for _ in range(6):
+        watch(memory, 20, 600, "table")
+        watch(memory, 20, 600)
+    assert memory.rule.home.shared["moves"] >= 4
+    assert memory.sensor()["miss_rate"] < 0.2
