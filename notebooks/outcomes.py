@@ -19,6 +19,8 @@ jobs = -1
 out_dir = None
 
 # %% tags=["hide-cell"]
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 
@@ -35,6 +37,7 @@ NAMES = {
     "rgb_alone": "the photo alone",
     "published_depth": "the published rule with depth",
     "published_second": "the published rule with a second photo",
+    "published_doubting": "the published rule with a second photo and our flat-top test",
     "published_both": "the published rule with both",
     "ours_no_second": "ours with depth only",
     "ours_flat_top": "ours, flat tops allowed",
@@ -147,8 +150,8 @@ print("ours, two photos:", fuse_reads([photo, depth, aside]).verdict)
 
 # %% tags=["hide-input", "remove-output"]
 methods = summary.set_index("method").loc[list(NAMES)]
-figure, (ax,) = panels(height=3.2)
-labels, start = list(NAMES.values()), 0
+figure, (ax,) = panels(height=4)
+labels, start = [fill(name, 32) for name in NAMES.values()], 0
 for error, (label, color) in ERRORS.items():
     ax.barh(labels, methods[error], left=start, color=color, label=label)
     start += methods[error]
@@ -180,7 +183,13 @@ chapter.quote(
     lead=100 * lead.mean,
     lead_margin=100 * (lead.high - lead.mean) if seeds > 1 else np.nan,
 )
-chapter.quote(fused=methods.right["published_depth"])
+chapter.quote(
+    fused=methods.right["published_depth"],
+    trusting_false=false["published_second"],
+    rival_rejected=methods.false_fail[rival],
+    our_rejected=methods.false_fail["ours"],
+    our_abstained=methods.abstained["ours"],
+)
 
 # %% [markdown]
 # ```{glue:figure} mistakes

@@ -37,6 +37,7 @@ from rsm.experiments.rooms import mistakes, patrol, rivals, scores, verify, walk
 from rsm.experiments.rooms.bank import PARTS, Bank
 from rsm.experiments.rooms.mistakes import FALSE, MISS
 from rsm.experiments.rooms.names import name_of, style_of
+from rsm.memory import Bayes, Settings
 from rsm.paper import Chapter, legend, panels, scrubber
 from rsm.paper.parameters import choice, optional, several_or_all, text
 from rsm.paper.style import BLUE, GREY, RED
@@ -174,7 +175,8 @@ chapter.quote(other_labels=len(set(rates.label) - set(LABELS)))
 memory = Memory()
 for frame in frames:
     memory.observe(frame)
-    score = max((seen.score for seen in frame.detections if seen.label == "bowl"), default=0)
+    bowls = [seen.score for seen in frame.detections if seen.label == "bowl"]
+    score = max(bowls, default=0)
     belief = memory.presence("bowl", "dining table")
     print(f"from {frame.position}: score {score:.2f}, belief {belief:.2f}")
 
@@ -375,6 +377,19 @@ chapter.claim(window.lead_high < 0, ahead_window=window.accuracy, window_gap=-10
 chapter.claim(others.index[0] == "fitted", labelled=others.accuracy.iloc[0])
 chapter.quote(patrol_found=marks.found["memory"], patrols=len(patrols))
 chapter.quote(patrol=marks.accuracy["memory"], patrol_error=marks.calibration_error["memory"])
+
+
+def without(part):
+    return Memory(Bayes(Settings(**{part: False})))
+
+
+lacking = {x: partial(without, x) for x in ("viewpoints", "bursts", "ghosts", "scores")}
+ablated = chapter.sweep(partial(patrol.trial, source, part, lacking), patrols)
+ablated = pd.concat([answers[answers.method == "memory"], ablated])
+parts = scores.of_patrols(ablated, ours="memory").set_index("method")
+chapter.download("patrol_parts", parts)
+for name, row in parts.drop("memory").iterrows():
+    chapter.quote(**{f"no_{name}": row.accuracy, f"no_{name}_error": row.calibration_error})
 
 # %% [markdown]
 # ```{glue} rounds

@@ -22,10 +22,12 @@ METHODS = {
     "published_depth": ("published", ("rgb", "depth")),
     "published_both": ("published", ALL),
     "published_second": ("published", ("rgb", "second_view")),
+    "published_doubting": ("published", ("rgb", "second_view")),
     "ours_no_second": ("contract", ("rgb", "depth")),
     "ours_flat_top": ("contract", ALL),
     "ours": ("contract", ALL),
 }
+DOUBTING = ("ours", "published_doubting")  # the methods that distrust a flat top
 CLEARGRASP_INTRINSICS = (921, 921, 642, 359)
 
 
@@ -42,12 +44,12 @@ def audit(stage: Stage, allow_flat_top: bool = False) -> TaskReport:
 
 
 def verdicts(stage: Stage, report: TaskReport) -> dict[str, str]:
-    """Each method's verdict, given the stage's `audit`. Only `ours` distrusts a flat top."""
+    """Each method's verdict, given the stage's `audit`."""
     doubted = any(part.cause == "flat-top" for part in report.second_view)
     trusting = audit(stage, allow_flat_top=True) if doubted else report
     found = {}
     for name, (rule, given) in METHODS.items():
-        reads = (report if name == "ours" else trusting).reads
+        reads = (report if name in DOUBTING else trusting).reads
         found[name] = fuse_reads([read for read in reads if read.surface in given], rule).verdict
     return found
 

@@ -12,12 +12,12 @@ from joblib import Parallel, delayed
 
 from rsm.evidence import likeliest
 from rsm.investigation import Episode, Study
-from rsm.investigation.published import ChooseNextCommand, UpdateBeliefs
+from rsm.investigation.published import EXAMPLES, ChooseNextCommand, UpdateBeliefs
 from rsm.investigation.replies import Replies
 from rsm.investigation.server import GRANITE, HOST, PORT, SLOTS
 from rsm.paper.records import Tables
 
-MAX_STEPS = 12
+MAX_STEPS = 20
 THOUGHT = 80  # characters
 UNMOVED = 0.01  # the model states probabilities to two decimals
 SERVED = Study(
@@ -44,7 +44,7 @@ class Game:
 def settings() -> list[Any]:
     """What the replies depend on, besides the games."""
     prompts = [signature.instructions for signature in (ChooseNextCommand, UpdateBeliefs)]
-    return [SERVED.model, MAX_STEPS, prompts, SERVED.clue_set.checksum]
+    return [SERVED.model, MAX_STEPS, prompts, EXAMPLES, SERVED.clue_set.checksum]
 
 
 def record(games: Sequence[Game], unfinished: Path = UNFINISHED) -> Tables:
@@ -61,7 +61,7 @@ def record(games: Sequence[Game], unfinished: Path = UNFINISHED) -> Tables:
     # A server answers several at once for little more. ALFWorld holds one game in a process.
     queues = [[game for game in games if game.alfworld]]
     queues += [[game] for game in games if not game.alfworld]
-    played, *_ = Parallel(SLOTS // 2, prefer="threads")(map(delayed(play), queues))
+    played, *_ = Parallel(SLOTS, prefer="threads")(map(delayed(play), queues))
     unfinished.unlink(missing_ok=True)
     return {
         "replies": pd.DataFrame(sorted(replies.used.items()), columns=["request", "reply"]),

@@ -36,28 +36,85 @@ QUOTA_WAIT = 60  # seconds after a 429, since hosted quotas are by the minute
 # Why a provider withholds a reply: OpenAI's word, then Gemini's.
 BLOCKED = ("content_filter", "promptFeedback", "SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 
+NOBODY = "nobody"
+
+Demo = dict[str, Any]
+
 
 class ChooseNextCommand(dspy.Signature):
-    """You search a kitchen for clues. Pick one of the commands here that is not in your history.
-    If there is none, go to a countertop or table that you have not visited."""
+    """You search a kitchen for clues. Pick one of the new commands. Countertops and tables hold
+    the most."""
 
     places: str = dspy.InputField(desc="where you can go")
     history: str = dspy.InputField(desc="your commands so far, and what you saw")
     belief: str = dspy.InputField(desc="the likeliest inhabitant, and their probability")
-    commands_here: str = dspy.InputField(desc="the admissible commands, but for going elsewhere")
+    new_commands: str = dspy.InputField(desc="not in the history: those here, or else walks")
     correction: str = dspy.InputField(desc="what was wrong with your last reply, if anything")
     command: str = dspy.OutputField(desc="...")
 
 
 class UpdateBeliefs(dspy.Signature):
-    """Who lives in this kitchen? Say which inhabitant the clue suggests, or that it is ordinary.
-    An ordinary clue leaves the belief unchanged. Otherwise give that inhabitant 0.7, or 0.85 if
-    the clue is unmistakable or they were already ahead."""
+    """Who lives in this kitchen? Half of the clues are ordinary: any kitchen could have them, and
+    the suspect is nobody. Otherwise name the suspect whom the clue clearly points to. Nobody leaves
+    the belief unchanged. A suspect rises to 0.61, or from 0.61 to 0.91."""
 
     belief: str = dspy.InputField(desc="the probability of each inhabitant before the clue")
     clue: str = dspy.InputField()
     correction: str = dspy.InputField(desc="what was wrong with your last reply, if anything")
+    suspect: str = dspy.OutputField(desc="an inhabitant or nobody", default=NOBODY)
     probabilities: dict[str, float] = dspy.OutputField(desc="of each inhabitant, summing to 1")
+
+
+def _example(
+    before: Sequence[float], clue: str, thought: str, suspect: str, after: Sequence[float]
+) -> Demo:
+    others = ("Baker", "Nurse", "Pilot", "Sailor")
+    return {
+        "belief": _in_words(dict(zip(others, before, strict=True))),
+        "clue": clue,
+        "correction": "",
+        "reasoning": thought,
+        "suspect": suspect,
+        "probabilities": dict(zip(others, after, strict=True)),
+    }
+
+
+def _in_words(belief: dict[str, float]) -> str:
+    return ", ".join(f"{profile} {p:.2f}" for profile, p in belief.items())
+
+
+# Without these a small model names the right inhabitant, and then copies its old belief.
+# They are about other people than those of any clue set here, so they teach no labels.
+EXAMPLES = [
+    _example(
+        (0.25, 0.25, 0.25, 0.25),
+        "You examine the jar 1. It is half full, and the lid is a little sticky.",
+        "Ordinary: a sticky lid.",
+        NOBODY,
+        (0.25, 0.25, 0.25, 0.25),
+    ),
+    _example(
+        (0.25, 0.25, 0.25, 0.25),
+        "You examine the tin 1. A flight plan is folded inside.",
+        "Unusual: a flight plan, so flying. That fits Pilot.",
+        "Pilot",
+        (0.13, 0.13, 0.61, 0.13),
+    ),
+    _example(
+        (0.13, 0.13, 0.61, 0.13),
+        "You examine the pear 2. It is ripe, and would go well in a tart.",
+        "Ordinary: everyone has fruit.",
+        NOBODY,
+        (0.13, 0.13, 0.61, 0.13),
+    ),
+    _example(
+        (0.13, 0.61, 0.13, 0.13),
+        "You examine the flask 1. It goes to the ward for every night shift.",
+        "Unusual: a ward, so medicine. That fits Nurse.",
+        "Nurse",
+        (0.03, 0.91, 0.03, 0.03),
+    ),
+]
 
 
 class _Terse(dspy.JSONAdapter):
@@ -85,6 +142,11 @@ class _Terse(dspy.JSONAdapter):
         given = [name for name in signature.input_fields if inputs[name]]
         return "\n".join(f"{n.replace('_', ' ').capitalize()}: {inputs[n]}" for n in given)
 
+    def format_assistant_message_content(
+        self, signature: type[dspy.Signature], outputs: Demo, **_: object
+    ) -> str:
+        return json.dumps({name: outputs[name] for name in signature.output_fields})
+
     def _prepare_response_format(self, *_: object) -> None:
         pass
 
@@ -93,7 +155,7 @@ class _Terse(dspy.JSONAdapter):
         lm: dspy.LM,
         lm_kwargs: dict[str, Any],
         signature: type[dspy.Signature],
-        demos: list[dict[str, Any]],
+        demos: list[Demo],
         inputs: dict[str, Any],
     ) -> list[dict[str, Any]]:
         call = partial(super().__call__, lm, lm_kwargs, signature, demos, inputs)
@@ -108,7 +170,7 @@ class _Terse(dspy.JSONAdapter):
 
         system = self.format_system_message(signature)
         user = self.format_user_message_content(signature, inputs)
-        request = [lm.model, system, user, lm_kwargs["response_format"]]
+        request = [lm.model, system, demos, user, lm_kwargs["response_format"]]
         return [
             self.parse(signature, self._replies.answer(request, ask) if self._replies else ask())
         ]
@@ -148,7 +210,7 @@ def _route(model: dspy.LM) -> Any:
 
 
 class PublishedAgent:
-    """Two DSPy signatures and no heuristic.
+    """Two DSPy signatures, which make every choice.
 
     Parameters
     ----------
@@ -181,7 +243,9 @@ class PublishedAgent:
         shown = self._past[-self._history :] if self._history else self._past
         # Places are listed once, before the history, so that a server need not read them again.
         self._places |= {c.removeprefix(GO): None for c in commands if c.startswith(GO)}
-        step = Step("")
+        step, done = Step(""), {command for command, _ in shown}
+        new = [c for c in commands if c not in done]
+        here = [c for c in new if not c.startswith(GO)]
         command = self._ask(
             step,
             ChooseNextCommand,
@@ -190,7 +254,7 @@ class PublishedAgent:
             places=", ".join(self._places),
             history="".join(f"\n> {command}\n{reply}" for command, reply in shown) or "none yet",
             belief="{} {:.2f}".format(*likeliest(self.belief)),
-            commands_here=", ".join(c for c in commands if not c.startswith(GO)) or "none",
+            new_commands=", ".join(here or new) or "none",
         )
         tried = [past for past, _ in self._past]
         step.command = command if command in commands else min(commands, key=tried.count)
@@ -201,11 +265,12 @@ class PublishedAgent:
         if observation.clue is None:
             return
         number = {"type": "number", "minimum": 0, "maximum": 1}
-        schema = {"probabilities": _object(dict.fromkeys(self.belief, number))}
-        belief = ", ".join(f"{profile} {p:.2f}" for profile, p in self.belief.items())
-        stated = self._ask(
-            step, UpdateBeliefs, schema, self._objection, belief=belief, clue=observation.text
-        )
+        schema = {
+            "suspect": {"type": "string", "enum": [*self.belief, NOBODY]},
+            "probabilities": _object(dict.fromkeys(self.belief, number)),
+        }
+        inputs = {"belief": _in_words(self.belief), "clue": observation.text}
+        stated = self._ask(step, UpdateBeliefs, schema, self._objection, demos=EXAMPLES, **inputs)
         if stated and self._can_rescale(stated):
             self.belief = normalize({profile: stated[profile] for profile in self.belief})
 
@@ -227,10 +292,10 @@ class PublishedAgent:
         signature: type[dspy.Signature],
         fields: dict[str, Any],
         objection: Callable[[Any], str],
-        **inputs: str,
+        **inputs: Any,
     ) -> Any:
-        """The model's answer. After the last retry it may still be wrong, or `None`."""
-        (output,) = fields
+        """The model's last field. After the last retry it may still be wrong, or `None`."""
+        *_, output = fields
         module = dspy.Predict(signature)
         if self._reasoning:
             thought = dspy.OutputField(desc="a few words")

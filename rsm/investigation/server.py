@@ -12,7 +12,7 @@ from rsm.models import model_folder, version_of
 
 GRANITE = "ibm-granite/granite-3.3-2b-instruct"
 HOST, PORT = "127.0.0.1", 8080
-SLOTS, CONTEXT = 8, 8192  # prompts kept at a time, and the tokens that they share
+SLOTS, CONTEXT = 8, 16384  # requests answered at a time, and the tokens that they share
 
 
 def find_server() -> str:
@@ -45,6 +45,7 @@ def server_options(weights: Path, port: int = PORT, threads: int | None = None) 
     return [
         *("--model", str(weights), "--host", HOST, "--port", str(port), "--offline", "--no-webui"),
         *("--temp", "0", "--ctx-size", str(CONTEXT), "--parallel", str(SLOTS), "--kv-unified"),
-        *("--no-cache-idle-slots", "--log-verbosity", "1"),
+        # Prompts that begin alike would take each other's slots, so each is fetched from a cache.
+        *("--slot-prompt-similarity", "0", "--cache-ram", "2048", "--log-verbosity", "1"),
         *(("--threads", str(threads)) if threads else ()),
     ]
