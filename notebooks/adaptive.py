@@ -302,8 +302,8 @@ if "hasty" in bins:
 # point is a bin of at least 20 answers, with its 95% interval.
 # ```
 #
-# Our calibration error is at most {glue:text}`our_error:.3f` under any one sensor. But a policy that
-# stops only when it is sure puts most answers in one bin, which is an easy test. Made to answer as
+# Our calibration error is at most {glue:text}`our_error:.3f` under any one sensor. A policy that
+# stops only when it is sure puts most answers in one bin, so that is an easy test. Made to answer as
 # soon as it is 60% sure, ours has a calibration error of {glue:text}`hasty_error:.3f`.
 #
 # ## Where it fails
@@ -313,9 +313,11 @@ if "hasty" in bins:
 # {glue:text}`lost_once`. Some baseline that is tuned for the sensor is clearly cheaper under
 # {glue:text}`lost_per_sensor`.
 #
-# In the book's run, ours loses by caution: it is about as often right as the strongest baseline, and
-# takes more looks. It allows that a sighting may be false every time, and that the sensor may have
-# changed. Under the clean sensor both doubts are wasted, and switching off either makes it cheaper.
+# In the book's run, ours pays for caution: it is about as often right as the strongest baseline, and
+# takes more looks. It allows that misses may come in a burst, and that the sensor may have changed.
+# Under the clean sensor both doubts are wasted, and switching off either makes it cheaper. Its low
+# mean cost comes from the hardest sensor alone: under each of the others, some baseline that is tuned
+# once has a lower one.
 #
 # We wrote these sensors, and developed our policy on them, with other seeds. Its model was chosen to
 # cover the kinds of error that they make, and the constants of its stopping rule were chosen partly on

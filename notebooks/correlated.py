@@ -298,7 +298,8 @@ if "adaptive" in few:
 #
 # Our policy survives ten seconds of false sightings in only {glue:text}`our_ten:.0%` of runs. When the
 # same false sighting comes in three looks, however far apart, it is right in
-# {glue:text}`our_three:.0%`. The figure shows that other methods do better on both. Looks that agree,
+# {glue:text}`our_three:.0%`. The sequential test does better on the first, and the published
+# verifier on the second. Looks that agree,
 # and that should have erred differently, are what any method must take for proof.
 #
 # We wrote the bursty sensor, and developed our policy on it, with other seeds. To rerun this chapter

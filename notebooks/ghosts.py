@@ -5,8 +5,9 @@
 # viewpoint. Can a memory tell these *ghosts* from real objects, with no labels to learn from?
 #
 # On real detections of table tops, ours answers "is it there?" rightly
-# {glue:text}`ycbv:.1%` of the time, and the best of six tuned baselines {glue:text}`ycbv_rival:.1%`.
-# On trays of look-alike parts the figures are {glue:text}`tless:.1%` and
+# {glue:text}`ycbv:.1%` of the time. The strongest of six baselines ({glue:text}`ycbv_rival_name`) gets
+# {glue:text}`ycbv_rival:.1%` from the same frames. On trays of look-alike parts, ours gets
+# {glue:text}`tless:.1%` and the strongest ({glue:text}`tless_rival_name`)
 # {glue:text}`tless_rival:.1%`. So with one set of defaults it comes close to simpler rules that
 # were tuned for each set, but it does not beat them. Its defaults were also chosen on these sets.
 
@@ -258,9 +259,11 @@ chapter.quote(without_ghosts=lost["ghosts"], without_scores=lost["scores"])
 
 # %% [markdown]
 # The memory depends most on doubting that a thing is real, and without that it loses up to
-# {glue:text}`without_ghosts:.0f` points. Scores add up to {glue:text}`without_scores:.0f`. Habits, and
-# the boxes and positions, matter only when the scenes are joined. Errors that repeat between nearby
-# viewpoints earn nothing on these sets, and nor does suspecting the sensor, which never fails here.
+# {glue:text}`without_ghosts:.0f` points. Scores add up to {glue:text}`without_scores:.0f`. Errors that
+# last earn a little on every set, and habits only when the scenes are joined. The boxes and positions
+# earn nothing here, and errors that repeat between nearby viewpoints next to nothing. Nor does suspecting
+# the sensor, which never fails in these sets. We keep that part for a camera that goes dark, and the
+# viewpoints because the advice to step aside rests on them.
 #
 # ## Try it
 #

@@ -5,12 +5,12 @@
 # and a second photo, and each can be wrong in its own way. When should we believe the report?
 #
 # We ask for two kinds of evidence, and let a sensor say that it cannot tell. On rendered scenes our
-# check passes {glue:text}`our_false` of {glue:text}`failures` failed tasks, where the strongest
-# baseline, {glue:text}`rival`, passes {glue:text}`rival_false`. The whole difference comes from one
-# trick, a picture of the object lying on a box, which our check declines to judge. It also declines
-# some real successes, so it gives the right verdict in {glue:text}`ours:.0%` of scenes, and the
-# baseline in {glue:text}`rival_right:.0%`. Ours uses all three sensors, and that baseline needs no
-# depth camera.
+# check passes {glue:text}`our_false` of {glue:text}`failures` failed tasks. The published rule, even
+# with a second photo, passes {glue:text}`trusting_false`: each is a picture of the object lying on a
+# box, which we refuse by a test for a flat top. The strongest baseline borrows that test. It is
+# {glue:text}`rival`, and passes {glue:text}`rival_false` too. It gives the right verdict in
+# {glue:text}`rival_right:.0%` of scenes and ours in {glue:text}`ours:.0%`, since ours says "cannot
+# tell" where it says "not done". It also needs no depth camera.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 12  # scenes of each of the ten classes
@@ -145,8 +145,8 @@ print("ours, two photos:", fuse_reads([photo, depth, aside]).verdict)
 # always counts as wrong, and `CONTESTED` counts as "not done".
 #
 # The published rule is given our reads, since its own reading of depth fails on a tilted table. The
-# original never gave it a second photo. Here it gets one, but without our test for a flat top, so
-# any raised surface counts as the object.
+# original never gave it a second photo. Here it gets one, both with our test for a flat top and without
+# it. Without it, any raised surface counts as the object.
 
 # %% tags=["hide-input", "remove-output"]
 methods = summary.set_index("method").loc[list(NAMES)]
@@ -194,7 +194,7 @@ chapter.quote(
 # %% [markdown]
 # ```{glue:figure} mistakes
 # :name: fig-outcomes
-# :alt: Stacked bars of false passes, false rejections and abstentions for seven methods.
+# :alt: Stacked bars of false passes, false rejections and abstentions for eight methods.
 #
 # Given depth, the published rule rejects a success whenever the object returns none. Our contract
 # abstains there instead, and a second photo turns most of those into passes. Distrusting flat tops
@@ -208,20 +208,21 @@ chapter.quote(
 # in which the object returns no depth.
 #
 # Our share of right verdicts, minus the strongest baseline's, is {glue:text}`lead:+.1f` ±
-# {glue:text}`lead_margin:.1f` percentage points. Ours is behind because it abstains on some real
-# things that show no sides. With flat tops allowed the two are about level, and pass as many failed
-# tasks as each other. So the accuracy comes from the second photo, and the safety from the test for
-# a flat top. Given that test, the published rule would refuse a print on a box too. What the
-# contract adds is that it says "cannot tell" where the published rule says "not done".
+# {glue:text}`lead_margin:.1f` percentage points. Ours is behind because it abstains on every print on a box,
+# which that baseline rightly calls not done. But the baseline says the same of real things that show
+# no sides: it rejects a success in {glue:text}`rival_rejected:.0%` of scenes, and ours in
+# {glue:text}`our_rejected:.0%`. So the accuracy comes from the second photo, and the safety from the
+# test for a flat top. The contract adds only this: a doubt is reported as a doubt, in
+# {glue:text}`our_abstained:.0%` of scenes, so that the robot can look again.
 #
-# The table gives the share of right verdicts in each class. Every method scores zero on a print on
-# a box, ours because it abstains and the others because they pass it.
+# The table gives the share of right verdicts in each class. Ours scores zero on a print on a box
+# because it abstains, and the first two methods because they pass it.
 
 # %% tags=["hide-input"]
 HEADINGS = {
     "rgb_alone": "Photo alone",
     "published_depth": "Published, depth",
-    "published_second": "Published, second photo",
+    "published_doubting": "Strongest baseline",
     "ours": "Ours",
 }
 classes = right.loc[list(SCENES), list(HEADINGS)].rename(columns=HEADINGS)
@@ -233,7 +234,7 @@ chapter.download("predicted", right.join(predicted.add_suffix("_predicted")))
 # %% [markdown]
 # We wrote down [predictions](../book/results/outcomes/predicted.csv) before the benchmark first
 # ran. Ours falls furthest short of them on the two classes with no depth. The test for a flat top,
-# and the baseline with a second photo and no depth, were added after that first run.
+# and both baselines with a second photo and no depth, were added after that first run.
 #
 # ## Real depth
 #

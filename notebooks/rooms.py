@@ -6,12 +6,12 @@
 #
 # Both kinds of mistake do repeat from nearby viewpoints, as the idea assumes. But our memory, which
 # has one set of defaults for all detectors, does not beat the baselines tuned for this one. Sent to
-# find an object, ours is right in {glue:text}`our_right:.1%` of searches and the cheapest baseline in
-# {glue:text}`tied_right:.1%`, for about the same looks and time. Asked what is where, ours is right in
-# {glue:text}`patrol:.1%` of answers, behind a plain average of recent scores at
-# {glue:text}`ahead_window:.1%`.
-# The strongest baseline on that question, a model that was fitted with labels, gets
-# {glue:text}`patrol_rival:.1%`.
+# find an object, ours is right in {glue:text}`our_right:.1%` of searches, in
+# {glue:text}`our_looks:.1f` looks and {glue:text}`our_seconds:.0f` seconds. The cheapest baseline
+# ({glue:text}`rival`) ties with it: {glue:text}`tied_right:.1%`, in {glue:text}`rival_looks:.1f` looks and
+# {glue:text}`rival_seconds:.0f` seconds. Asked what is where, ours is right in {glue:text}`patrol:.1%` of
+# answers, behind a plain average of recent scores at {glue:text}`ahead_window:.1%`. The strongest
+# baseline on that question, a model that was fitted with labels, gets {glue:text}`patrol_rival:.1%`.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 1000  # searches, and one patrol for every 25 of them
@@ -98,7 +98,9 @@ glue("case", Image(photo.getvalue(), format="jpeg"))
 # a *bank* of three looks from every spot, in every state of 60 layouts. The robot still chooses
 # where to look, and the bank replies. We used 18 layouts to design the memory and tune the baselines.
 # **The other 42 were held out**, and the results below are theirs. The split and the scoring were
-# fixed before any method ran on them. All intervals are at 95%, from resampling whole layouts.
+# fixed before any method ran on them. We have since changed the memory, knowing that it was behind there,
+# and run them again. The changes were chosen on the tuning layouts and on other data.
+# All intervals are at 95%, from resampling whole layouts.
 #
 # ## How a real detector errs
 #
@@ -398,6 +400,12 @@ for name, row in parts.drop("memory").iterrows():
 # Ours is {glue:text}`window_gap:.1f` points behind the window, which is more than chance explains. The
 # model that was fitted with labels is the best, at {glue:text}`labelled:.1%`. It has learned which
 # kinds of object this detector tends to miss, and which it invents.
+#
+# We also [switched parts of the memory off](../book/results/rooms/patrol_parts.csv). If it never
+# doubts that a thing is real, it falls to {glue:text}`no_ghosts:.1%`, and with no scores to
+# {glue:text}`no_scores:.1%`. But it loses nothing clear without errors that repeat nearby
+# ({glue:text}`no_viewpoints:.1%`), or without errors that last ({glue:text}`no_bursts:.1%`). So the
+# detector's errors do repeat, but on this patrol, allowing for that does not win more answers.
 #
 # ## Try it
 #

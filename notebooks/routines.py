@@ -5,11 +5,12 @@
 # routines from that, and learn that some things are usually where it never looks?
 #
 # In two simulated homes, with a look every {glue:text}`minutes` minutes, the memory has moving
-# objects at the right place {glue:text}`homes:.1%` of the time, and the strongest baseline
-# {glue:text}`homes_rival:.1%`. For one real person, who is mostly out of the office, the figures are
-# {glue:text}`office:.1%` and {glue:text}`office_rival:.1%`: there a filter that is told the sensor's
-# error rates is ahead. We chose the memory's constants for habits on those two homes, so its small
-# lead there may come from that choice.
+# objects at the right place {glue:text}`homes:.1%` of the time. From the same looks, the strongest
+# baseline in each home ({glue:text}`homes_rival_name`) gets {glue:text}`homes_rival:.1%`. For one real
+# person, who is mostly out of the office, the memory gets {glue:text}`office:.1%`. That ties with the
+# {glue:text}`office_rival_name`, at {glue:text}`office_rival:.1%`, which is told the sensor's error
+# rates. We chose the memory's constants on these same sets, so its small lead in the homes may come
+# from that choice.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 5  # each draws the looks and the sensor's errors afresh
@@ -222,7 +223,7 @@ chapter.quote(
 # :name: fig-routines
 # :alt: The accuracy of the memory and of each baseline, in two homes and an office, with intervals.
 #
-# The memory leads in both homes. In the office it is level with the counting rules, and varies much
+# The memory leads in both homes. In the office it is level with the hourly filter, and varies
 # more. The bars are 95% intervals over {glue:text}`run_seeds` draws of the looks.
 # ```
 #
@@ -255,8 +256,9 @@ scrubber(
 # {glue:text}`inside:.0%` of the questions.
 #
 # In the office its accuracy depends on the luck of the looks. Some draws leave it ahead of every
-# baseline, and others not far above the {glue:text}`outside:.0%` of always answering "outside".
-# [Each draw's marks](../book/results/routines/recorded/outside_marks.csv) are in a file.
+# baseline, and others behind the hourly filter. Always answering "outside" gets
+# {glue:text}`outside:.0%`. [Each draw's marks](../book/results/routines/recorded/outside_marks.csv)
+# are in a file.
 #
 # Every day in HOMER+ restarts from one layout at 06:00, which favours any method that knows the
 # hour. Witham is a single person. In both, our simulated sensor errs independently from look to

@@ -22,8 +22,18 @@ def test_the_policies_that_never_look_again_cost_far_more(standings):
 
 def test_the_strongest_baseline_is_as_often_right_in_fewer_looks(standings):
     rival, ours = standings.loc[strongest(standings)], standings.loc["adaptive"]
-    assert rival.right == pytest.approx(ours.right, abs=0.01) and rival.looks < ours.looks
-    assert rival.extra + rival.extra_margin < 0
+    assert rival.right == pytest.approx(ours.right, abs=0.015) and rival.looks < ours.looks
+    assert 0 < rival.extra < rival.extra_margin
+
+
+def test_the_strongest_baseline_for_each_sensor_is_cheaper(standings):
+    specialist = standings.loc[strongest(standings, per_sensor=True)]
+    assert specialist.extra + specialist.extra_margin < 0
+
+
+def test_our_low_mean_cost_comes_from_the_hardest_sensor(results):
+    costs = results("adaptive", "by_sensor").set_index("Sensor")
+    assert list(costs.index[costs["Our cost"] < costs["Best tuned once"]]) == ["Objects only"]
 
 
 def test_ours_is_cheaper_than_every_vote_that_is_tuned_once(standings):
@@ -43,19 +53,19 @@ def test_ours_is_right_and_calibrated_unless_only_objects_are_missed(by_sensor):
     assert rest.right.min() >= 0.95 and rest.calibration_error.max() <= 0.03
 
 
-def test_ours_is_the_cheapest_at_no_price(results):
+def test_the_cheapest_method_depends_on_the_price(results):
     prices = results("adaptive", "prices").set_index("policy")
     cheapest = prices.groupby(["second_price", "error_price"]).cost.idxmin()
-    assert len(cheapest) == 5 and "adaptive" not in set(cheapest)
+    assert 0 < (cheapest == "adaptive").sum() < len(cheapest)
 
 
 def test_what_each_part_earns(results):
     parts = results("adaptive", "parts").set_index("policy").drop("adaptive")
-    assert set(parts.index[parts.extra.abs() > parts.extra_margin]) == {"bursts", "moves"}
-    assert (parts.extra[["bursts", "moves"]] > 0).all()
+    clear = parts.extra[parts.extra.abs() > parts.extra_margin]
+    assert set(clear.index) == {"bursts", "moves", "drift"} and (clear > 0).all()
 
 
 def test_two_doubts_are_wasted_on_a_clean_sensor(results):
     parts = results("adaptive", "parts_by_sensor").set_index(["sensor", "policy"]).loc["clean"]
-    doubts = parts.loc[["ghosts", "drift"]]
+    doubts = parts.loc[["bursts", "drift"]]
     assert (doubts.extra + doubts.extra_margin < 0).all()

@@ -46,6 +46,9 @@ def test_looking_again_helps_under_the_published_sensor_and_never_hurts(results)
 def test_a_false_sighting_in_every_look_defeats_every_method(results):
     lies = results("correlated", "lasting_sightings").set_index(["scenario", "policy"])
     assert lies.memory_correct_high["30 looks"].max() < 0.5
+    right = lies.memory_correct
+    assert right["10 seconds", "sequential"] > right["10 seconds", "adaptive"]
+    assert right["3 looks", "verify"] > right["3 looks", "adaptive"]
 
 
 def test_in_bursts_ours_beats_every_vote_and_loses_to_the_strongest_baseline(results):

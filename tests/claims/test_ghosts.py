@@ -29,15 +29,15 @@ def test_no_baseline_tuned_once_is_ahead_on_every_set(marks):
 def test_what_each_part_earns(marks):
     earned = marks.loc["without"].lead.unstack()
     assert (earned.loc["ghosts"] > earned.drop("ghosts").clip(0).sum()).all()
-    assert (earned.loc["scores"] > 0).all()
-    parts = earned.loc[["habits", "geometry"]]
-    assert parts.joined.min() > 0.03 and parts.drop(columns="joined").max(axis=None) < 0.005
-    assert earned.loc[["viewpoints", "outages"]].max(axis=None) < 0.005
+    assert (earned.loc[["scores", "bursts"]] > 0.005).all(axis=None)
+    assert earned.joined["habits"] > 0.01 > 2 * earned.loc["habits"].drop("joined").max()
+    assert earned.loc["viewpoints"].max() < 0.005
+    assert earned.loc[["geometry", "outages"]].max(axis=None) <= 0
 
 
-def test_it_is_calibrated_except_on_look_alike_parts(marks):
+def test_it_is_calibrated_but_less_so_than_counting_on_look_alike_parts(marks):
     ours, share = (marks.loc["untuned", x].calibration_error for x in ("memory", "share of frames"))
-    assert ours.drop("T-LESS").max() <= 0.08
+    assert ours.max() <= 0.08
     assert ours["T-LESS"] > share["T-LESS"]
 
 

@@ -13,7 +13,7 @@ def standings(results):
 @pytest.mark.parametrize("per_sensor", [False, True])
 def test_the_strongest_baseline_finds_more_in_fewer_steps(standings, per_sensor):
     rival, ours = standings.loc[strongest(standings, per_sensor)], standings.loc["adaptive"]
-    assert rival.extra + rival.extra_margin < 0
+    assert rival.extra < 0 and (rival.extra + rival.extra_margin < 0) == per_sensor
     assert rival.right > ours.right and rival.steps < ours.steps and rival.spl > ours.spl
 
 

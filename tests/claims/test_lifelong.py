@@ -11,9 +11,11 @@ def standings(results):
 
 
 @pytest.mark.parametrize("per_sensor", [False, True])
-def test_the_strongest_baseline_is_cheaper_than_ours(standings, per_sensor):
+def test_the_strongest_baseline_is_clearly_cheaper_only_when_tuned_per_sensor(
+    standings, per_sensor
+):
     rival = standings.loc[strongest(standings, per_sensor)]
-    assert rival.extra + rival.extra_margin < 0
+    assert rival.extra < 0 and (rival.extra + rival.extra_margin < 0) == per_sensor
 
 
 def test_ours_is_cheaper_than_the_votes(standings):

@@ -53,8 +53,8 @@ def test_ours_looks_most_for_a_removed_mug(summary):
     assert looks["adaptive", "disappeared"] > looks["verify", "disappeared"]
 
 
-def test_the_strongest_baseline_is_as_often_right_and_cheaper(standings):
+def test_the_strongest_baseline_is_as_often_right_and_costs_about_the_same(standings):
     table = standings.loc[0.3].sort_values("cost")
     rival = table.loc[strongest(table)]
     assert rival.right == pytest.approx(table.right["adaptive"], abs=0.005)
-    assert rival.extra + rival.extra_margin < 0
+    assert abs(rival.extra) < rival.extra_margin

@@ -2,8 +2,6 @@
 
 import pytest
 
-from rsm.outcome import Read, fuse_reads
-
 
 @pytest.fixture(scope="module")
 def methods(results):
@@ -20,29 +18,27 @@ def test_the_contract_abstains_where_the_published_rule_rejects(methods):
     assert methods.abstained["ours_flat_top"] < methods.abstained["ours_no_second"] / 2
 
 
-def test_ours_passes_the_fewest_failures(methods):
-    assert methods.false_pass["ours"] < methods.false_pass.drop("ours").min()
+def test_only_the_test_for_a_flat_top_ends_the_false_passes(methods):
+    assert set(methods.index[methods.false_pass == 0]) == {"ours", "published_doubting"}
 
 
-def test_caution_costs_right_verdicts(methods):
-    assert methods.right["ours"] < methods.right["published_second"]
-    assert methods.right["ours_flat_top"] == pytest.approx(
-        methods.right["published_second"], abs=0.04
-    )
+def test_the_published_rule_is_fooled_by_a_print_on_a_box_alone(methods, results):
+    right = results("outcomes", "predicted").set_index("class").published_second
+    assert right["print_on_box"] == 0
+    assert methods.false_pass["published_second"] == pytest.approx(1 / len(right))
 
 
-def test_the_lead_in_false_passes_is_the_test_for_a_flat_top(methods, results):
+def test_the_strongest_baseline_leads_by_refusing_the_print_on_a_box(methods, results):
+    assert methods.right.idxmax() == "published_doubting"
     classes = results("outcomes", "classes").set_index("The object")
-    failed = classes[classes["Task done?"] == "no"][["Published, second photo", "Ours"]]
-    assert (failed.drop("a print on a box") == 1).all(axis=None)
-    assert (failed.loc["a print on a box"] == 0).all()
-    assert methods.false_pass["ours_flat_top"] == methods.false_pass["published_second"]
-    assert methods.false_pass["published_second"] == pytest.approx(1 / len(classes))
+    lead = classes["Strongest baseline"] - classes["Ours"]
+    assert lead["a print on a box"] == 1
+    assert lead.drop("a print on a box").sum() <= 0
+    assert (classes.loc["a print on a box", ["Photo alone", "Published, depth"]] == 0).all()
 
 
-def test_given_a_flat_top_the_published_rule_would_refuse_too():
-    reads = [Read("rgb", (0.3, 0.3), True), Read("second_view", None, None, veto=True)]
-    assert fuse_reads(reads, "published").verdict == "CONTESTED"
+def test_that_baseline_rejects_successes_and_ours_does_not(methods):
+    assert methods.false_fail["published_doubting"] > 0.05 > methods.false_fail["ours"]
 
 
 def test_depth_wins_one_class_and_loses_two(results):

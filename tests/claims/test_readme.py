@@ -36,9 +36,9 @@ def number(name):
         ("correlated.vote_moved", "correlated.our_moved"),
         ("correlated.rival_cost", "correlated.our_cost"),
         ("main.once_moved", "main.verify_moved"),
-        ("adaptive.rival_cost", "adaptive.our_cost"),
-        ("houses.rival_cost", "houses.our_cost"),
-        ("lifelong.rival_cost", "lifelong.our_cost"),
+        ("adaptive.specialist_cost", "adaptive.our_cost"),
+        ("houses.specialist_cost", "houses.our_cost"),
+        ("lifelong.specialist_cost", "lifelong.our_cost"),
         ("rooms.false_far", "rooms.false_same"),
         ("rooms.miss_far", "rooms.miss_same"),
         ("rooms.our_cost", "rooms.vote_cost"),
@@ -47,21 +47,25 @@ def number(name):
         ("ghosts.ycbv", "ghosts.ycbv_rival"),
         ("ghosts.tless", "ghosts.tless_rival"),
         ("detector_bursts.timeout_median", "detector_bursts.our_median"),
-        ("routines.office", "routines.office_rival"),
     ],
 )
 def test_a_comparison_in_words_holds(less, more):
     assert number(less) < number(more)
 
 
-def test_the_search_is_a_tie_and_too_sure():
-    assert "cannot be told apart" in number("rooms.rival_verdict")
+@pytest.mark.parametrize("chapter", ["rooms", "adaptive", "houses", "lifelong"])
+def test_a_tie_in_words_holds(chapter):
+    assert "cannot be told apart" in number(f"{chapter}.rival_verdict")
+
+
+def test_the_search_is_too_sure():
     assert number("rooms.our_error") > 0.1
 
 
 def test_repeats_from_one_viewpoint_change_little(results):
     points = results("ghosts", "ablation").set_index("without").loc["errors that repeat nearby"]
     assert points.abs().max() < 0.5
+    assert number("rooms.no_viewpoints") == pytest.approx(number("rooms.patrol"), abs=0.005)
     assert "from one spot" in number("adaptive.idle")
     assert all(part in number("adaptive.earning") for part in ("in time", "stepping aside"))
 

@@ -60,3 +60,10 @@ def test_on_patrol_ours_is_behind_the_window_and_labels_win(patrols):
 def test_ours_doubts_real_things_and_is_badly_calibrated(searches, patrols):
     assert patrols.found.idxmin() == "memory"
     assert min(searches.calibration_error["adaptive"], patrols.calibration_error["memory"]) > 0.1
+
+
+def test_on_patrol_doubt_and_scores_earn_and_repeating_errors_do_not(results):
+    parts = results("rooms", "patrol_parts").set_index("method")
+    assert (parts.lead_low[["ghosts", "scores"]] > 0).all()
+    idle = parts.loc[["viewpoints", "bursts"]]
+    assert (idle.lead_low < 0).all() and (idle.lead_high > 0).all()

@@ -13,20 +13,19 @@ def test_the_memory_leads_in_both_homes(results):
     assert len(homes) == 2 and (homes.lead > homes["±"]).all() and (homes.memory > 0.95).all()
 
 
-def test_in_the_office_it_is_level_with_counting_and_behind_the_filter(summary):
+def test_in_the_office_it_is_level_with_the_hourly_filter(summary, results):
+    lead = results("routines", "strongest").set_index("set").loc["Witham"]
+    assert lead["strongest baseline"] == "hourly filter" and abs(lead.lead) < lead["±"]
     office = summary.loc["Witham"]
-    assert office.accuracy.idxmax() == "hourly filter"
-    counting = ["recent window", "timeout", "misses in a row"]
-    assert (office.accuracy[counting] - office.accuracy["memory"]).abs().max() < 0.01
     width = office.high - office.low
-    assert width["memory"] > 2 * width[counting].max()
+    assert width["memory"] > width["hourly filter"] and office.accuracy["memory"] >= 0.86
 
 
 def test_in_the_office_it_depends_on_the_looks(results):
     draws = results("routines", "recorded/outside_marks").query("set == 'Witham'")
     accuracy = draws.pivot(index="seed", columns="method", values="accuracy")
     assert (accuracy.idxmax(axis=1) == "memory").any()
-    assert 0 < (accuracy.memory - accuracy["always outside"]).min() < 0.1
+    assert (accuracy.memory < accuracy["hourly filter"]).any()
 
 
 def test_it_is_calibrated(results):
