@@ -4,7 +4,9 @@
 # Does the memory slow down as it fills? A frame with 20 detections takes
 # {glue:text}`small_ms:.2f` ms with {glue:text}`fewest:,` objects in memory, and
 # {glue:text}`large_ms:.2f` ms with {glue:text}`most:,`. The Persistence Filter, which keeps one
-# number for each object and learns nothing, takes {glue:text}`peer_ms:.2f` ms.
+# number for each object and learns nothing, takes {glue:text}`peer_ms:.2f` ms. When those objects crowd
+# into a few places, ours takes {glue:text}`crowded_ms:.2f` ms and that filter
+# {glue:text}`crowded_peer_ms:.2f` ms.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 7  # rounds of timing, each on frames of its own
@@ -215,11 +217,11 @@ scrubber(draw_costs, choices, "The time for a frame and for a question", menu=Tr
 # every object with its label. The largest memory here takes {glue:text}`large_mb:.0f` MB, and each
 # save writes its whole file of {glue:text}`file_mb:.0f` MB.
 #
-# Crowding costs more, since a reported object must first take in the looks that missed it, up to the
-# 32 that a place keeps. At the largest size a crowded frame takes {glue:text}`crowded_ms:.1f` ms, and
-# {glue:text}`crowded_peer_ms:.1f` ms with the Persistence Filter. That case tests speed alone: each
-# frame claims to see a whole place but reports little of it, so both methods can lose track of many
-# objects. Spread out, the memory has {glue:text}`right:.0%` of those that we ask about at their place.
+# Crowding costs more, since a reported object must first take in the looks that missed it. In a large
+# crowd it takes a run of misses in one step, which is [an approximation](../book/method.md). The crowded
+# case tests speed alone: each frame claims to see a whole place but reports little of it, so both
+# methods can lose track of many objects. Spread out, the memory has {glue:text}`right:.0%` of those
+# that we ask about at their place.
 #
 # Every object in this warehouse has a label of its own and never moves. Many objects with one label
 # cost more, since each report must be matched to one of them. `python benchmarks memory` times

@@ -14,7 +14,7 @@ def costs(results):
 def test_a_frames_cost_grows_little_and_more_in_a_crowd(costs):
     spread, crowded = (costs.frame_ms["memory", layout] for layout in (SPREAD, CROWDED))
     assert spread[100_000] <= 2 * spread[100]
-    assert spread[100_000] < crowded[100_000] < 4 * crowded[100]
+    assert spread[100_000] < crowded[100_000] <= 2 * crowded[100]
 
 
 def test_it_is_slower_than_the_persistence_filter(costs):
