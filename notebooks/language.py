@@ -11,8 +11,8 @@
 # after {glue:text}`our_steps:.0f` steps, {glue:text}`our_looks:.0f` looks and
 # {glue:text}`our_seconds:.0f` seconds. The plain search, which is the strongest baseline, does so
 # in {glue:text}`rival_right:.0%`, after {glue:text}`rival_steps:.0f` steps,
-# {glue:text}`rival_looks:.0f` looks and {glue:text}`rival_seconds:.0f` seconds. So memory does not
-# pay there. In a simpler test with {glue:text}`large_rooms` rooms, it saves steps until roughly
+# {glue:text}`rival_looks:.0f` looks and {glue:text}`rival_seconds:.0f` seconds. In cost that is a tie, so
+# memory does not pay there. In a simpler test with {glue:text}`large_rooms` rooms, it saves steps until roughly
 # {glue:text}`large_even:.0%` of objects have moved.
 
 # %% tags=["parameters", "hide-cell"]
