@@ -314,7 +314,7 @@ if "hasty" in bins:
 # {glue:text}`lost_per_sensor`.
 #
 # In the book's run, ours pays for caution: it is about as often right as the strongest baseline, and
-# takes more looks. It allows that misses may come in a burst, and that the sensor may have changed.
+# takes more looks. It allows that errors may repeat, and that the sensor may have changed.
 # Under the clean sensor both doubts are wasted, and switching off either makes it cheaper. Its low
 # mean cost comes from the hardest sensor alone: under each of the others, some baseline that is tuned
 # once has a lower one.

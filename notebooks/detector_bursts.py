@@ -87,33 +87,34 @@ chapter.figure("case", draw_removal(strength, miss_rate, fps)[0])
 # :name: fig-bursts-case
 # :alt: Detections of one target over time, with the belief of the memory and of a simpler filter.
 #
-# A filter that takes misses to be independent gives up during a long burst. The memory needs a second
-# to trust the target. Then it holds on through bursts, and pays with a delay after the real removal.
+# A filter that takes misses to be independent gives up during a long burst. The memory takes a few seconds
+# to trust the target, and doubts it in the first bursts. Then it holds on through bursts, and pays with a delay after the real removal.
 # ```
 #
 # ## The idea
 #
-# The [memory](../book/method.md) learns from the gaps that ended in a sighting how long its
-# detector's bursts last. Here two detectors each miss a fifth of the frames for a minute. One
-# scatters its misses and the other bunches them. Then the mug is taken away.
+# A burst lasts for a time, and not for a number of frames. The [memory](../book/method.md) allows that
+# any thing may be hidden for a moment, so thirty misses in one second are far from thirty pieces of
+# evidence. Here a mug is seen for a minute, and then taken away.
 
 
 # %%
-def seconds_to_notice(is_missed):
-    memory = Memory()
-    for frame in range(600):  # ten a second
-        seen = [] if is_missed(frame) else [Detection("mug", "table", 0.9)]
-        memory.observe(Frame(frame / 10, ["table"], seen))
+def seconds_to_notice(fps):
+    memory, mug = Memory(), Detection("mug", "table", 0.9)
+    for frame in range(60 * fps + 1):
+        memory.observe(Frame(frame / fps, ["table"], [mug]))
     while memory.where("mug").place == "table":
-        memory.observe(Frame(memory.time + 0.1, ["table"]))
+        memory.observe(Frame(memory.time + 1 / fps, ["table"]))
     return memory.time - 60
 
 
-scattered = seconds_to_notice(lambda frame: frame % 5 == 2)
-bunched = seconds_to_notice(lambda frame: 40 <= frame % 100 < 60)
-print(f"scattered misses: {scattered:.1f} s, bunched misses: {bunched:.1f} s")
+for rate in (3, 10, 30):
+    wait = seconds_to_notice(rate)
+    print(f"{rate:2} frames a second: gone after {wait:.1f} s, or {wait * rate:.0f} misses")
 
 # %% [markdown]
+# A camera that is ten times as fast takes many more misses, and shortens the wait only a little.
+#
 # ## How a real detector misses
 #
 # MOT17 {cite:p}`milan2016` has street videos in which people labelled every pedestrian. We take four
@@ -286,7 +287,8 @@ chapter.quote(reported_targets=tradeoff.targets.max())
 #
 # ## Try it
 #
-# Change the simulated detector, and watch how long the memory waits. The *strength* of the bursts is
+# Change the simulated detector. The filter that assumes independence falls in every long burst, while
+# the memory's wait hardly changes. The *strength* of the bursts is
 # the chance that whatever caused a hit or a miss lasts into the next frame.
 
 # %% tags=["hide-input"]

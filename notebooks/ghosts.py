@@ -82,15 +82,15 @@ chapter.figure("case", draw_table(ghost_score, ghost_views, first_seed)[0])
 # :alt: Reports of a spoon and of a cat over time, with the memory's belief and the share of frames.
 #
 # Both things come and go. The memory soon dismisses the cat. The spoon has higher scores but is
-# missed half of the time, and here it stays in doubt.
+# missed half of the time, and here the memory wrongly ends up doubting it too.
 # ```
 #
 # ## The idea
 #
 # Twenty reports from one spot may be one mistake, made twenty times. So the
-# [memory](../book/method.md) keeps a probability that each thing is real, and counts a repeated
-# report for little. Here a standing camera reports a cat, and then stops reporting it. The misses
-# say more if the camera has stepped aside.
+# [memory](../book/method.md) keeps a probability that each thing is real, and discounts a repeated
+# report. It does not ignore one: a standing camera that never fails to report a cat is believed in the
+# end. Here such a camera then stops reporting it. The misses say more if it has stepped aside.
 
 
 # %%
@@ -160,8 +160,9 @@ def on_real_detections():
 
 
 probe = rounded(ghosts.beliefs(ghosts.made_up(0, 0.6, 3), Bayes, ["spoon", "cat"]).mean())
+inputs = [DATA, settings, probe, list(ghosts.ablations())]
 about = "the marks on YCB-Video and T-LESS"
-real = chapter.record("real", on_real_detections, [DATA, settings, probe], about, always=True)
+real = chapter.record("real", on_real_detections, inputs, about, always=True)
 
 # %% tags=["hide-input", "remove-output"]
 KEYS = ["set", "method", "tuning"]
@@ -245,7 +246,8 @@ PARTS = {
     "ghosts": "doubting that a thing is real",
     "scores": "reading the scores",
     "viewpoints": "errors that repeat nearby",
-    "bursts": "errors that last",
+    "bursts": "errors that repeat at all",
+    "learning": "learning the sensor",
     "outages": "suspecting the sensor",
     "habits": "habits",
     "drift": "a sensor that may change",
@@ -259,8 +261,12 @@ chapter.quote(without_ghosts=lost["ghosts"], without_scores=lost["scores"])
 
 # %% [markdown]
 # The memory depends most on doubting that a thing is real, and without that it loses up to
-# {glue:text}`without_ghosts:.0f` points. Scores add up to {glue:text}`without_scores:.0f`. Errors that
-# last earn a little on every set, and habits only when the scenes are joined. The boxes and positions
+# {glue:text}`without_ghosts:.0f` points. Scores add up to {glue:text}`without_scores:.0f`. Allowing
+# that errors repeat at all, in time or by viewpoint, earns about a point on every set. Learning what
+# the sensor's errors have in common earns under a point on the table tops, and loses about one on
+# T-LESS. Habits earn something only when the scenes are joined.
+#
+# The boxes and positions
 # earn nothing here, and errors that repeat between nearby viewpoints next to nothing. Nor does suspecting
 # the sensor, which never fails in these sets. We keep that part for a camera that goes dark, and the
 # viewpoints because the advice to step aside rests on them.

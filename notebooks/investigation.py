@@ -20,6 +20,7 @@ out_dir = None  # a folder for the tables and figures
 
 # %% tags=["hide-cell"]
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from textwrap import fill
 
@@ -206,7 +207,7 @@ chapter.claim(saved.low > 0, saved=saved.mean, saved_margin=saved.high - saved.m
 # At a threshold of {glue:text}`threshold`, choosing the order saves {glue:text}`saved:.1f` ±
 # {glue:text}`saved_margin:.1f` steps. Part of that is knowing that cabinets have doors to open, which we
 # added after seeing results on these kitchens. Counting words is no substitute for a model: that reader is
-# right in {glue:text}`words:.0%` of episodes.
+# seldom sure enough to decide, and so is right in {glue:text}`words:.0%` of episodes.
 #
 # ## Other clues
 #
@@ -272,8 +273,8 @@ chapter.quote(gap_stated=worst.stated, gap_right=worst.accuracy)
 # %% [markdown]
 # The table gives the share of right verdicts, in {glue:text}`others` episodes for each new set. On the
 # held-out sets ours is right in up to {glue:text}`held_out_best:.1%`. On the {glue:text}`worst_set` it has
-# only {glue:text}`held_out_worst:.1%`, short of the nine in ten that we wanted. Embeddings alone fall to
-# {glue:text}`embeddings_worst:.1%`, and ours with no labels to {glue:text}`unlabelled_worst:.1%`. Most
+# only {glue:text}`held_out_worst:.1%`, short of the nine in ten that we wanted. There, embeddings alone
+# get {glue:text}`embeddings_worst:.1%`, and ours does no worse with no labels, at {glue:text}`unlabelled_worst:.1%`. Most
 # failures end undecided: when ours does decide, it is right at least {glue:text}`sure_worst:.1%` of the time.
 #
 # ```{glue:figure} calibration
@@ -329,7 +330,16 @@ chapter.quote(games=len(games), games_won=games.success.sum(), games_steps=games
 # {glue:text}`step_limit` steps.
 
 # %% tags=["hide-input"]
-PLAYS = [served.Game(seed) for seed in range(3)] + [served.Game(0, alfworld=True)]
+KITCHENS, SHORT = range(200, 224), 2
+PLAYS = [served.Game(seed) for seed in KITCHENS]
+PLAYS += [served.Game(seed, alfworld=True) for seed in KITCHENS[:6]]
+SETTINGS = {
+    "as published": {},
+    "no chain of thought": {"reasoning": 0},
+    f"a history of {SHORT} steps": {"history": SHORT},
+}
+VARIED = {name: [served.Game(s, **changed) for s in KITCHENS] for name, changed in SETTINGS.items()}
+EVERY_PLAY = list(dict.fromkeys(chain(PLAYS, *VARIED.values())))
 OURS = {AGENTS[name][0]: STUDIES[name] for name in ("no_labels", "ours")}
 
 
@@ -340,8 +350,8 @@ def ours_play(plays):
 
 said = chapter.record(
     "granite",
-    lambda: served.record(PLAYS),
-    [PLAYS, served.settings()],
+    lambda: served.record(EVERY_PLAY),
+    [EVERY_PLAY, served.settings()],
     "the model's replies, which the agent replays here, and its traces in ALFWorld",
 )
 in_alfworld = [game for game in PLAYS if game.alfworld]
@@ -380,6 +390,9 @@ chapter.quote(
     model_low=rates.success_low.iloc[0],
     model_high=rates.success_high.iloc[0],
     ours_there=rates.success.iloc[-1],
+    unlabelled_there=rates.success[AGENTS["no_labels"][0]],
+    alfworld_won=theirs.success[[game.alfworld for game in PLAYS]].sum(),
+    model_clues=theirs.examinations.mean(),
     model_steps=len(trace),
     model_repeats=theirs.repeats.sum(),
     telling_read=len(telling),
@@ -391,21 +404,55 @@ chapter.quote(
 )
 
 # %% [markdown]
-# The model wins {glue:text}`model_won` of {glue:text}`model_episodes` episodes, of which
-# {glue:text}`model_alfworld` is in ALFWorld, in a small kitchen of ours. **That shows that it can play, and
-# not how well.** The brackets are 95% intervals, and the model's includes the quarter that a guess would win.
+# The model wins {glue:text}`model_won` of {glue:text}`model_episodes` episodes, where a guess would win a
+# quarter. It wins {glue:text}`alfworld_won` of the {glue:text}`model_alfworld` that are in ALFWorld, in a small
+# kitchen of ours. The brackets are 95% intervals.
 #
-# [Its traces](../book/results/investigation/published_traces.csv) show where it loses. It repeated a command
-# in {glue:text}`model_repeats` of {glue:text}`model_steps` steps. Of {glue:text}`telling_read` telling
-# clues, {glue:text}`telling_right` moved its belief towards the inhabitant, {glue:text}`telling_wrong` moved it
-# towards someone else, and {glue:text}`telling_ignored` changed nothing. Of {glue:text}`neutral_read` neutral
-# clues, {glue:text}`neutral_moved` moved it too.
+# [Its traces](../book/results/investigation/published_traces.csv) show where it loses. Of
+# {glue:text}`telling_read` telling clues, {glue:text}`telling_right` moved its belief towards the inhabitant,
+# {glue:text}`telling_wrong` moved it towards someone else, and {glue:text}`telling_ignored` changed nothing. Of
+# {glue:text}`neutral_read` neutral clues, {glue:text}`neutral_moved` moved it too. Such a mistake is seldom
+# mended. Our prompt asks for two clues before a verdict, but the model usually leaps past the threshold on the
+# first that it finds unusual. So it reads only {glue:text}`model_clues:.1f` clues in an episode.
 #
-# The trial is so small because a step takes about a quarter of a minute. Four more episodes were stopped
-# unfinished, and are left out. To save time, the chain of thought is cut off at 80 characters, often in
-# mid-sentence, and our prompt lets one unmistakable clue end an episode. With more room and more steps the
-# model may do better. The original also turned the chain of thought off, and found that a short history
-# leads to loops. We have tested neither on this model.
+# The original also turned the chain of thought off, and found that a short history leads to loops. We
+# tried both, in the same {glue:text}`kitchens` kitchens.
+
+# %% tags=["hide-input", "remove-output"]
+varied = pd.DataFrame(
+    {"setting": name, "seed": episode.seed} | episode.score()
+    for name, plays in VARIED.items()
+    for episode in served.replay(plays, said)
+)
+by_setting = summarize(varied, ["setting"], ["success"], ["steps", "repeats"]).set_index("setting")
+chapter.download("published_settings", by_setting)
+
+figure, (left, right) = panels(["Right verdicts", "Steps in an episode"], height=2.3, share=False)
+error = by_setting.success - by_setting.success_low, by_setting.success_high - by_setting.success
+left.errorbar(by_setting.success, by_setting.index, xerr=error, fmt="o", color=BLACK)
+left.axvline(0.25, color=GREY, linestyle=":", label="a guess")
+left.set(xlim=(0, 1), ylim=(2.5, -0.5))
+left.xaxis.set_major_formatter(PercentFormatter(1))
+new = by_setting.steps - by_setting.repeats
+right.barh(by_setting.index, new, color=BLUE, label="a new command")
+right.barh(by_setting.index, by_setting.repeats, left=new, color=ORANGE, label="a repeated one")
+right.set(ylim=(2.5, -0.5))
+legend(figure)
+chapter.figure("settings", figure)
+
+chapter.quote(kitchens=len(KITCHENS), thought_limit=served.THOUGHT)
+for short, row in zip(("full", "unthinking", "forgetful"), by_setting.itertuples(), strict=True):
+    chapter.quote(**{f"{short}_right": row.success, f"{short}_repeats": row.repeats})
+
+# %% [markdown]
+# ```{glue:figure} settings
+# :name: fig-published-settings
+# :alt: The model's share of right verdicts, and its new and repeated commands, in three settings.
+#
+# CAPTION
+# ```
+#
+# DISCUSSION
 
 # %% tags=["remove-cell"]
 most = runs.query("agent == 'ours' and misleading == @misleading[-1]")

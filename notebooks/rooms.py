@@ -171,7 +171,8 @@ chapter.quote(other_labels=len(set(rates.label) - set(LABELS)))
 #
 # The memory gets nothing special for this world. Each frame says where the camera stood, and that
 # lets it count nearby looks for less. Here is its belief in the false bowl, along the walk above.
-# Two more sightings from the first spot add nothing, and misses from new spots bring it down.
+# Two more sightings from the first spot add next to nothing. Misses from new spots bring it down, though
+# only to a little under a half.
 
 # %%
 memory = Memory()
@@ -297,6 +298,10 @@ for role, candidates in roles.items():
 # flatters ours, whose defaults were chosen with the tuning layouts in view. The published
 # verifier is right in {glue:text}`vote_right:.0%` of searches, after {glue:text}`vote_looks:.0f` looks.
 #
+# Tuning left the quick vote, the spaced vote and the sequential test with no second look at all. They take
+# one look at each surface and ignore weak reports, and their costs cannot be told apart from ours either.
+# So with this detector, a well-chosen threshold on the score does about as much as looking again.
+#
 # ### At other prices
 #
 # Our prices are a choice. Here are the same searches, paid for at other prices.
@@ -385,7 +390,7 @@ def without(part):
     return Memory(Bayes(Settings(**{part: False})))
 
 
-lacking = {x: partial(without, x) for x in ("viewpoints", "bursts", "ghosts", "scores")}
+lacking = {x: partial(without, x) for x in ("viewpoints", "bursts", "ghosts", "scores", "learning")}
 ablated = chapter.sweep(partial(patrol.trial, source, part, lacking), patrols)
 ablated = pd.concat([answers[answers.method == "memory"], ablated])
 parts = scores.of_patrols(ablated, ours="memory").set_index("method")
@@ -397,15 +402,16 @@ for name, row in parts.drop("memory").iterrows():
 # ```{glue} rounds
 # ```
 #
-# Ours is {glue:text}`window_gap:.1f` points behind the window, which is more than chance explains. The
+# Ours comes last. It is {glue:text}`window_gap:.1f` points behind the window, which is more than chance explains. The
 # model that was fitted with labels is the best, at {glue:text}`labelled:.1%`. It has learned which
 # kinds of object this detector tends to miss, and which it invents.
 #
 # We also [switched parts of the memory off](../book/results/rooms/patrol_parts.csv). If it never
 # doubts that a thing is real, it falls to {glue:text}`no_ghosts:.1%`, and with no scores to
-# {glue:text}`no_scores:.1%`. But it loses nothing clear without errors that repeat nearby
-# ({glue:text}`no_viewpoints:.1%`), or without errors that last ({glue:text}`no_bursts:.1%`). So the
-# detector's errors do repeat, but on this patrol, allowing for that does not win more answers.
+# {glue:text}`no_scores:.1%`. But it loses nothing clear if it ignores the viewpoint
+# ({glue:text}`no_viewpoints:.1%`), takes every look to be independent ({glue:text}`no_bursts:.1%`), or
+# learns nothing of the detector ({glue:text}`no_learning:.1%`). So the detector's errors do repeat, but
+# on this patrol, allowing for that does not win more answers.
 #
 # ## Try it
 #

@@ -197,7 +197,7 @@ scrubber(draw, {"How alike two looks are": values}, alt, start=[0.5])
 from rsm import Detection, Frame, Memory
 
 memory = Memory()
-mug = Detection("mug", "table", score=0.9)
+mug = Detection("mug", "table", score=0.9)  # the score is how sure the detector is
 
 
 def look(seconds, x, *reported):
@@ -210,7 +210,8 @@ for second in range(3):  # it sees the mug from three spots, and leaves
 
 before = memory.presence("mug", "table", at=1800)  # half an hour later
 misses = [look(1800 + second, 0.0) for second in range(5)]
-print("five misses from one spot:", *(f"{b:.0%}" for b in [before, *misses]))
+print(f"before it looks: {before:.0%}")
+print("after each miss from one spot:", *(f"{b:.0%}" for b in misses))
 
 # %% [markdown]
 # The first miss counts for more than the next four together, as in our burst. The memory is left in
@@ -238,12 +239,12 @@ chapter.download("step_aside", pd.DataFrame([aside | {"advised": advice.new_view
 # %% [markdown]
 # ## When it loses
 #
-# - **When looks really are independent.** Doubt then only costs time, and plain counting gets to the
-#   answer sooner. A simple rule that was tuned for the very detector that it meets is hard to beat.
+# - **When looks really are independent.** Doubt is then wasted, and a rule that assumes independent
+#   looks needs fewer of them. A simple rule that was tuned for the very detector that it meets is hard to beat.
 # - **When every viewpoint makes the same mistake.** A cushion that looks like a cat from all sides
 #   is believed, and a mug in a closed box is given up. No choice of looks can help.
-# - **When ghosts are reported as often as real things.** A cat that shows from one spot in three may
-#   be a cushion, or a half-hidden cat. The looks alone cannot say which. A rule that was tuned on
+# - **When ghosts are reported as often as real things.** A cat that is reported from one viewpoint in
+#   three may be a cushion, or a half-hidden cat. The looks alone cannot say which. A rule that was tuned on
 #   right answers knows which is usual for its detector, and our memory has to guess.
 # - **When the robot can neither wait nor move.** The memory can then say that it is unsure, but it
 #   cannot find out.
@@ -259,7 +260,8 @@ chapter.download("step_aside", pd.DataFrame([aside | {"advised": advice.new_view
 # ```{admonition} The answer
 # :class: dropdown
 #
-# The first miss gives the weights 0.5 × 0.2 = 0.1 and 0.5 × 0.9 = 0.45.
+# You can keep multiplying the weights, and divide only at the end. The first miss gives the weights
+# 0.5 × 0.2 = 0.1 and 0.5 × 0.9 = 0.45.
 #
 # An independent second miss makes them 0.1 × 0.2 = 0.02 and 0.45 × 0.9 = 0.405. The belief is
 # 0.02 / (0.02 + 0.405) = 0.047.

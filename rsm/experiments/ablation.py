@@ -14,13 +14,14 @@ from rsm.verification import Adaptive
 PARTS = {
     "waits": "waiting",
     "moves": "stepping aside",
-    "bursts": "errors that repeat in time",
+    "bursts": "errors that repeat at all",
     "viewpoints": "errors that repeat from one spot",
     "ghosts": "doubt that a thing is real",
     "outages": "a sensor that may fail",
     "drift": "a sensor that may change",
     "scores": "reading the scores",
     "habits": "objects' habits",
+    "learning": "learning the sensor",
 }
 
 

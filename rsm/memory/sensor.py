@@ -94,10 +94,8 @@ def assumptions(settings: Settings) -> Records:
     home["spreads"] = spreads = c.SCORE_SPREAD, c.STEADY_SPREAD
     home["level_norms"] = [[1 / _mass_in_range(level, w) for level in levels] for w in spreads]
     home["lifetime"], home["habits"] = settings.lifetime, settings.habits
-    home["steady"], home["scores"] = (
-        c.STEADY_SECONDS if settings.drift else c.NEVER,
-        settings.scores,
-    )
+    home["steady"] = c.STEADY_SECONDS if settings.drift else c.NEVER
+    home["scores"], home["learning"] = settings.scores, settings.learning
     home["routine"] = -c.SCEPTICISM * np.arange(len(c.SLOT_PRIORS))
     return home
 
@@ -199,6 +197,10 @@ def set_haunting(sensor: Record, home: Record) -> None:
 def refit(sensors: Records, camera: int, homes: Records, kept: float) -> None:
     """p(regime) ∝ prior × Π L. Old evidence first fades to the share `kept`."""
     sensor, home = sensors[camera], homes[0]
+    if not home.learning:
+        kept = 0.0
+        for witness in range(ALL_WITNESSES):
+            sensor.ghostly[witness] = sensor.exposed[witness] = 0
     fits, furniture = np.ones((WITNESSES, REGIME_COUNT)), np.ones(REGIME_COUNT)
     posterior = np.empty(REGIME_COUNT)
     for regime in range(REGIME_COUNT):

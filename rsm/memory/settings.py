@@ -1,6 +1,6 @@
 """The settings of the Bayesian rule. The defaults serve every experiment; the rest ablate it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Real
 from sys import float_info
 from typing import Annotated
@@ -73,6 +73,9 @@ class Settings:
         Errors repeat between nearby viewpoints. Without it, they last in time alone.
     outages
         The camera may fail, and report nothing at all.
+    learning
+        Learn what a camera's errors have in common. Without it, each thing is judged by the
+        starting guesses and by its own looks.
     """
 
     lifetime: Positive = 6 * 3600.0
@@ -84,11 +87,12 @@ class Settings:
     ghosts: bool = True
     viewpoints: bool = True
     outages: bool = True
+    learning: bool = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.noise, KnownNoise | None):
             raise InputError(f"noise must be a KnownNoise or None, not {self.noise!r}")
-        for name in ("bursts", "scores", "drift", "habits", "ghosts", "viewpoints", "outages"):
+        for name in (switch.name for switch in fields(self) if switch.default is True):
             object.__setattr__(self, name, bool(getattr(self, name)))
         if not isinstance(self.lifetime, Real) or not 0 < self.lifetime < float("inf"):
             raise InputError(f"lifetime must be a positive number of seconds, not {self.lifetime}")

@@ -203,6 +203,7 @@ HOME = _record(
     known_wrong="f8",  # NaN if it is to be learned
     habits="u1",
     scores="u1",
+    learning="u1",
     places="i8",
     frame="i8",
     moves="f8",

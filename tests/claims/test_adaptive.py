@@ -62,7 +62,7 @@ def test_the_cheapest_method_depends_on_the_price(results):
 def test_what_each_part_earns(results):
     parts = results("adaptive", "parts").set_index("policy").drop("adaptive")
     clear = parts.extra[parts.extra.abs() > parts.extra_margin]
-    assert set(clear.index) == {"bursts", "moves", "drift"} and (clear > 0).all()
+    assert set(clear.index) == {"bursts", "moves", "drift", "learning"} and (clear > 0).all()
 
 
 def test_two_doubts_are_wasted_on_a_clean_sensor(results):

@@ -31,6 +31,8 @@ def test_what_each_part_earns(marks):
     assert (earned.loc["ghosts"] > earned.drop("ghosts").clip(0).sum()).all()
     assert (earned.loc[["scores", "bursts"]] > 0.005).all(axis=None)
     assert earned.joined["habits"] > 0.01 > 2 * earned.loc["habits"].drop("joined").max()
+    assert earned.loc["learning"].drop("T-LESS").between(0, 0.01).all()
+    assert -0.015 < earned.loc["learning", "T-LESS"] < -0.005
     assert earned.loc["viewpoints"].max() < 0.005
     assert earned.loc[["geometry", "outages"]].max(axis=None) <= 0
 

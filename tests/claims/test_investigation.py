@@ -46,3 +46,15 @@ def test_ours_plays_all_six_kitchens(results):
     runs = results("investigation", "recorded/alfworld_runs")
     success = runs.groupby("kitchen").success.mean()
     assert len(success) == 6 and success.min() >= 0.9
+
+
+def test_on_the_diary_labels_do_not_help_and_embeddings_do_worst(results):
+    success = results("investigation", "by_clue_set").set_index(["agent", "clues"]).success
+    held_out = success.unstack()[["inventory", "diary", "messages"]]
+    assert set(held_out.idxmin(axis=1)) == {"diary"}
+    assert held_out.diary["no_labels"] >= held_out.diary["ours"]
+
+
+def test_counting_words_seldom_decides(results):
+    summary = results("investigation", "summary").query("misleading == 0").set_index("agent")
+    assert summary.decided["bag_of_words"] < 0.1

@@ -53,7 +53,7 @@ def test_a_comparison_in_words_holds(less, more):
     assert number(less) < number(more)
 
 
-@pytest.mark.parametrize("chapter", ["rooms", "adaptive", "houses", "lifelong"])
+@pytest.mark.parametrize("chapter", ["rooms", "adaptive", "houses", "lifelong", "language"])
 def test_a_tie_in_words_holds(chapter):
     assert "cannot be told apart" in number(f"{chapter}.rival_verdict")
 
@@ -67,7 +67,7 @@ def test_repeats_from_one_viewpoint_change_little(results):
     assert points.abs().max() < 0.5
     assert number("rooms.no_viewpoints") == pytest.approx(number("rooms.patrol"), abs=0.005)
     assert "from one spot" in number("adaptive.idle")
-    assert all(part in number("adaptive.earning") for part in ("in time", "stepping aside"))
+    assert all(part in number("adaptive.earning") for part in ("repeat at all", "stepping aside"))
 
 
 def test_the_readmes_figures_are_the_chapters():

@@ -1,5 +1,7 @@
 """What the chapter on the 3D rooms says, against its committed results."""
 
+import json
+
 import pytest
 
 from rsm.experiments.rooms.rivals import TUNED_ONCE, VERIFY
@@ -65,5 +67,18 @@ def test_ours_doubts_real_things_and_is_badly_calibrated(searches, patrols):
 def test_on_patrol_doubt_and_scores_earn_and_repeating_errors_do_not(results):
     parts = results("rooms", "patrol_parts").set_index("method")
     assert (parts.lead_low[["ghosts", "scores"]] > 0).all()
-    idle = parts.loc[["viewpoints", "bursts"]]
+    idle = parts.loc[["viewpoints", "bursts", "learning"]]
     assert (idle.lead_low < 0).all() and (idle.lead_high > 0).all()
+
+
+def test_a_tuned_rule_with_no_second_look_ties_with_ours(results):
+    tuned = results("rooms", "recorded/tuning_settings").query("experiment == 'verify'")
+    settings = tuned.set_index("method").settings.map(json.loads)
+    searches = results("rooms", "summary").set_index("policy")
+    for name in ("always_vote", "paused_vote", "sequential"):
+        assert settings[name]["looks"] == 0
+        assert searches.saving_low[name] < 0 < searches.saving_high[name]
+
+
+def test_on_patrol_ours_is_last(results):
+    assert results("rooms", "patrol").set_index("method").accuracy.idxmin() == "memory"

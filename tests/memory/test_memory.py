@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import expit, logit
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 
 from rsm import Detection, Frame, InputError, Memory
-from rsm.memory import Heuristic
+from rsm.memory import Bayes, Heuristic, Settings
 
 ROOM = ["table", "counter", "shelf"]
 RATES = [1 / 30, 1, 600]  # seconds between frames: a camera, a robot, a patrol
@@ -234,3 +234,33 @@ def test_coming_back_to_the_same_place_counts_as_a_move_and_not_as_misses():
         watch(memory, 20, 600)
     assert memory.rule.home.shared["moves"] >= 4
     assert memory.sensor()["miss_rate"] < 0.2
+
+
+def test_without_learning_one_things_errors_say_nothing_of_another():
+    def after_a_miss(learning, lamp_is_seen):
+        memory = Memory(Bayes(Settings(learning=learning, habits=False)))
+        for second in range(200):
+            lamp = [Detection("lamp", "desk", 0.9)] * lamp_is_seen(second)
+            memory.observe(Frame(second, ["desk"], [Detection("book", "desk", 0.9), *lamp]))
+        memory.observe(Frame(200, ["table"], [Detection("mug", "table", 0.9)]))
+        memory.observe(Frame(300, ["table"], [Detection("pen", "table", 0.9)]))
+        return memory.presence("mug", "table")
+
+    cameras = (lambda second: True), (lambda second: second % 3 == 0)
+    steady, flickering = (after_a_miss(True, camera) for camera in cameras)
+    assert flickering > steady + 0.05
+    steady, flickering = (after_a_miss(False, camera) for camera in cameras)
+    assert flickering == pytest.approx(steady, abs=0.005)
+
+
+def test_a_faster_camera_hardly_shortens_the_wait_for_a_removal():
+    def seconds_to_notice(fps):
+        memory = Memory()
+        watch(memory, 60 * fps, 1 / fps, "table")
+        taken = memory.time
+        while memory.where("mug").place == "table":
+            watch(memory, 1, 1 / fps)
+        return memory.time - taken
+
+    slow, fast = seconds_to_notice(3), seconds_to_notice(30)
+    assert slow / 2 < fast < slow
