@@ -8,7 +8,8 @@
 # {glue:text}`rival_right:.1%` of episodes after {glue:text}`rival_steps:.1f` steps. Ours chooses the most
 # telling object next, and is right in {glue:text}`our_right:.1%` after {glue:text}`our_steps:.1f`. Both
 # learn from labelled clues. With no labels, ours is right in {glue:text}`unlabelled:.1%` after
-# {glue:text}`unlabelled_steps:.1f` steps.
+# {glue:text}`unlabelled_steps:.1f` steps. The published agent, in which a language model makes every choice,
+# wins {glue:text}`model_won` of {glue:text}`model_episodes` other episodes on a small local model.
 
 # %% tags=["parameters", "hide-cell"]
 seeds = 400  # episodes of each agent
@@ -334,7 +335,7 @@ KITCHENS, SHORT = range(200, 224), 2
 PLAYS = [served.Game(seed) for seed in KITCHENS]
 PLAYS += [served.Game(seed, alfworld=True) for seed in KITCHENS[:6]]
 SETTINGS = {
-    "as published": {},
+    "the original's best": {},
     "no chain of thought": {"reasoning": 0},
     f"a history of {SHORT} steps": {"history": SHORT},
 }
@@ -406,7 +407,8 @@ chapter.quote(
 # %% [markdown]
 # The model wins {glue:text}`model_won` of {glue:text}`model_episodes` episodes, where a guess would win a
 # quarter. It wins {glue:text}`alfworld_won` of the {glue:text}`model_alfworld` that are in ALFWorld, in a small
-# kitchen of ours. The brackets are 95% intervals.
+# kitchen of ours. The brackets are 95% intervals. The fair comparison is with ours when it has no labels either, which
+# wins {glue:text}`unlabelled_there:.0%` and takes more steps. When ours fails it is mostly undecided, and the model is mostly wrong.
 #
 # [Its traces](../book/results/investigation/published_traces.csv) show where it loses. Of
 # {glue:text}`telling_read` telling clues, {glue:text}`telling_right` moved its belief towards the inhabitant,
@@ -425,6 +427,7 @@ varied = pd.DataFrame(
     for episode in served.replay(plays, said)
 )
 by_setting = summarize(varied, ["setting"], ["success"], ["steps", "repeats"]).set_index("setting")
+chapter.download("published_varied", varied)
 chapter.download("published_settings", by_setting)
 
 figure, (left, right) = panels(["Right verdicts", "Steps in an episode"], height=2.3, share=False)
@@ -436,7 +439,7 @@ left.xaxis.set_major_formatter(PercentFormatter(1))
 new = by_setting.steps - by_setting.repeats
 right.barh(by_setting.index, new, color=BLUE, label="a new command")
 right.barh(by_setting.index, by_setting.repeats, left=new, color=ORANGE, label="a repeated one")
-right.set(ylim=(2.5, -0.5))
+right.set(ylim=(2.5, -0.5), yticks=[])
 legend(figure)
 chapter.figure("settings", figure)
 
@@ -449,10 +452,18 @@ for short, row in zip(("full", "unthinking", "forgetful"), by_setting.itertuples
 # :name: fig-published-settings
 # :alt: The model's share of right verdicts, and its new and repeated commands, in three settings.
 #
-# CAPTION
+# With a short history the model repeats itself more, as in the original. The differences in right
+# verdicts are within chance. Lines are 95% intervals.
 # ```
 #
-# DISCUSSION
+# It is right in {glue:text}`full_right:.0%` of these kitchens in the original's best setting, in
+# {glue:text}`unthinking_right:.0%` with no chain of thought, and in {glue:text}`forgetful_right:.0%` with a short
+# history. Repeated commands then rise from {glue:text}`full_repeats:.1f` to {glue:text}`forgetful_repeats:.1f` an
+# episode, nearly all of them in a few long loops. Most episodes are too short for the history to matter.
+#
+# The model has help that the original does not describe: four worked examples about other people, and a list of the
+# commands that are not in its history. To save time, its chain of thought is cut off at
+# {glue:text}`thought_limit` characters. A larger model, or more room to think, may do better.
 
 # %% tags=["remove-cell"]
 most = runs.query("agent == 'ours' and misleading == @misleading[-1]")
