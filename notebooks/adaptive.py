@@ -270,7 +270,9 @@ if "adaptive" in policies:
 # zero: {glue:text}`idle`. This experiment cannot test every part. Its scores are drawn at random, its
 # sensor never goes dark, and its history is five minutes long, which is too short for a habit. A part
 # may also help under one sensor and cost under another, as
-# [the figures for each sensor](../book/results/adaptive/parts_by_sensor.csv) show.
+# [the figures for each sensor](../book/results/adaptive/parts_by_sensor.csv) show. In the book's run,
+# learning the sensor pays by saving looks where waiting is useless, and does not clearly pay under any
+# of the three sensors with bursts. That switch covers the sensor's rates as well as its kind of error.
 #
 # ## Can its probabilities be believed?
 

@@ -95,7 +95,8 @@ chapter.figure("case", draw_removal(strength, miss_rate, fps)[0])
 #
 # A burst lasts for a time, and not for a number of frames. The [memory](../book/method.md) allows that
 # any thing may be hidden for a moment, so thirty misses in one second are far from thirty pieces of
-# evidence. Here a mug is seen for a minute, and then taken away.
+# evidence. Here a mug is seen for a minute, and then taken away. How long until the memory says
+# so, at three frame rates?
 
 
 # %%
@@ -110,7 +111,7 @@ def seconds_to_notice(fps):
 
 for rate in (3, 10, 30):
     wait = seconds_to_notice(rate)
-    print(f"{rate:2} frames a second: gone after {wait:.1f} s, or {wait * rate:.0f} misses")
+    print(f"{rate:2} a second: {wait:.1f} s, or {wait * rate:.0f} misses")
 
 # %% [markdown]
 # A camera that is ten times as fast takes many more misses, and shortens the wait only a little.
@@ -327,8 +328,8 @@ chapter.quote(own_targets=made_up.targets, own_false=made_up.false, own_median=m
 # The memory has to allow for [ghosts](ghosts.ipynb), which this test does not contain. It had
 # believed in {glue:text}`our_dropped` of the {glue:text}`our_false` people that it called gone, and
 # doubted the rest from their first detection. With one person alone it learns little of the camera,
-# and errs on {glue:text}`alone_false`. Its delay also varies: at worst it had not noticed a removal
-# after {glue:text}`our_worst:.0f` s.
+# and errs on {glue:text}`alone_false`. Its delay also varies: at worst it took
+# {glue:text}`our_worst:.1f` s to notice a removal.
 #
 # These targets are people who walk behind each other, not mugs, and the truth decides which box
 # belongs to whom. The parameters of this notebook set a simulated detector instead. There the memory

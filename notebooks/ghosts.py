@@ -82,7 +82,8 @@ chapter.figure("case", draw_table(ghost_score, ghost_views, first_seed)[0])
 # :alt: Reports of a spoon and of a cat over time, with the memory's belief and the share of frames.
 #
 # Both things come and go. The memory soon dismisses the cat. The spoon has higher scores but is
-# missed half of the time, and here the memory wrongly ends up doubting it too.
+# missed half of the time, and here the memory wrongly ends up doubting it too. On most such tables the
+# share of frames keeps it, though not on this one.
 # ```
 #
 # ## The idea

@@ -200,8 +200,8 @@ chapter.claim(first_view > PRINTED["no_memory"], first_view=first_view)
 #   green mug or a purple apple that is not there. The two baselines refuse as well. On the other nine
 #   commands ours gets {glue:text}`full_nine:.1%`.
 # - **"The mug"** is right with either mug on our score, and only with the blue one on the published
-#   score. Ours prefers the nearer, which here is the blue one, while the plain search may meet the
-#   red one first. We added that preference, and the look around after a failed check, once we had
+#   score. Ours prefers the nearer, which here is the blue one.
+#   We added that preference, and the look around after a failed check, once we had
 #   seen the published score.
 # - **With no check** the agent gets {glue:text}`unchecked:.0%` of the nine, since it stops where
 #   the mug used to be. The original loses nothing without its check, because it counts seeing the

@@ -181,7 +181,7 @@ if ("trust_observation", "noisy") in rate:
 # $$ (total-cost)
 #
 # All but the quick vote and the published five were [tuned for that cost](adaptive.ipynb), on other
-# seeds. Here is the highest noise, with the scenarios pooled. *Right* is the share of runs that name
+# seeds. The stepping test takes the sequential test's settings, without its pause. Here is the highest noise, with the scenarios pooled. *Right* is the share of runs that name
 # the mug's true place. The last column is the cost beyond ours, with its 95% interval.
 
 # %% tags=["hide-input"]

@@ -38,7 +38,7 @@ NAMES = {
     "published_depth": "the published rule with depth",
     "published_second": "the published rule with a second photo",
     "published_doubting": "the published rule with a second photo and our flat-top test",
-    "published_both": "the published rule with both",
+    "published_both": "the published rule with depth and a second photo",
     "ours_no_second": "ours with depth only",
     "ours_flat_top": "ours, flat tops allowed",
     "ours": "ours",

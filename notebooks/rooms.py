@@ -83,8 +83,8 @@ glue("case", Image(photo.getvalue(), format="jpeg"))
 # :name: fig-rooms-case
 # :alt: Four renders of one table, with the detector's boxes. In the first two it calls a cup a bowl.
 #
-# The detector calls the cup a bowl, and does so again from the same spot. From elsewhere the bowl
-# is gone, and other mistakes appear. Dashed boxes name things that are not on the table.
+# The detector calls the cup a bowl, and does so again from the same spot. From these two other spots the
+# bowl is gone, though a third reports it too, and other mistakes appear. Dashed boxes name things that are not on the table.
 # ```
 #
 # The house is AWS RoboMaker's, drawn by MuJoCo, and the objects are scans from the YCB set

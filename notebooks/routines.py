@@ -260,6 +260,7 @@ scrubber(
 # {glue:text}`outside:.0%`. [Each draw's marks](../book/results/routines/recorded/outside_marks.csv)
 # are in a file.
 #
+# In the made-up home, FreMEn is [ahead of the memory](../book/results/routines/summary.csv).
 # Every day in HOMER+ restarts from one layout at 06:00, which favours any method that knows the
 # hour. Witham is a single person. In both, our simulated sensor errs independently from look to
 # look, which [real detectors](detector_bursts.ipynb) do not.

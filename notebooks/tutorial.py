@@ -243,7 +243,7 @@ chapter.download("step_aside", pd.DataFrame([aside | {"advised": advice.new_view
 #   looks needs fewer of them. A simple rule that was tuned for the very detector that it meets is hard to beat.
 # - **When every viewpoint makes the same mistake.** A cushion that looks like a cat from all sides
 #   is believed, and a mug in a closed box is given up. No choice of looks can help.
-# - **When ghosts are reported as often as real things.** A cat that is reported from one viewpoint in
+# - **When a real thing is reported as seldom as a ghost.** A cat that is reported from one viewpoint in
 #   three may be a cushion, or a half-hidden cat. The looks alone cannot say which. A rule that was tuned on
 #   right answers knows which is usual for its detector, and our memory has to guess.
 # - **When the robot can neither wait nor move.** The memory can then say that it is unsure, but it

@@ -69,3 +69,11 @@ def test_two_doubts_are_wasted_on_a_clean_sensor(results):
     parts = results("adaptive", "parts_by_sensor").set_index(["sensor", "policy"]).loc["clean"]
     doubts = parts.loc[["bursts", "drift"]]
     assert (doubts.extra + doubts.extra_margin < 0).all()
+
+
+def test_learning_pays_by_saving_looks_where_there_are_no_bursts(results):
+    parts = results("adaptive", "parts_by_sensor").set_index(["policy", "sensor"])
+    whole, without = parts.loc["adaptive"], parts.loc["learning"]
+    clear = without.index[without.extra > without.extra_margin]
+    assert set(clear) == {"clean", "independent", "blind_spots"}
+    assert (without.looks[clear] > whole.looks[clear]).all()

@@ -82,3 +82,8 @@ def test_a_tuned_rule_with_no_second_look_ties_with_ours(results):
 
 def test_on_patrol_ours_is_last(results):
     assert results("rooms", "patrol").set_index("method").accuracy.idxmin() == "memory"
+
+
+def test_answering_nowhere_beats_the_rules_with_the_simulations_settings(results):
+    once = results("rooms", "summary").set_index("policy").filter(like="_once", axis=0)
+    assert len(once) == 5 and (once.cost > 100).all() and (once.saving_low > 0).all()

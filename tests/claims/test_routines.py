@@ -34,3 +34,7 @@ def test_it_is_calibrated(results):
 
 def test_it_is_often_wrong_when_a_thing_is_not_at_its_usual_place(summary):
     assert all(summary.away[f"HOMER+ {home}", "memory"] < 0.7 for home in "AB")
+
+
+def test_fremen_is_ahead_in_the_made_up_home(summary):
+    assert summary.accuracy["made-up home", "FreMEn"] > summary.accuracy["made-up home", "memory"]
