@@ -250,7 +250,8 @@ for scenario, gain in gains.iterrows():
 #
 # The table also has looking again *hurt* for a removed mug, 0.77 against 0.93, and blames the
 # correlation. That gap was chance: on shared seeds the difference is {glue:text}`gain_gone:+.2f`.
-# The worry was right, but that sensor's errors hardly repeat, so it could not show the harm.
+# Looking again does not hurt there under our bursty sensor either. What bursts do is take away its
+# gain for a moved mug.
 
 # %% tags=["hide-input"]
 slider("published", "Strength of the published sensor") if len(model) > 1 else None

@@ -259,10 +259,14 @@ without = 0 - 100 * without.loc[[part for part in PARTS if part in without.index
 chapter.table("ablation", without.rename(PARTS).rename_axis("without"), 1)
 lost = 0 - without.min(axis=1)
 chapter.quote(without_ghosts=lost["ghosts"], without_scores=lost["scores"])
+chapter.quote(over_last_frame=100 * marks[marks.method == "last frame"].lead.max())
 
 # %% [markdown]
 # The memory depends most on doubting that a thing is real, and without that it loses up to
-# {glue:text}`without_ghosts:.0f` points. Scores add up to {glue:text}`without_scores:.0f`. Allowing
+# {glue:text}`without_ghosts:.0f` points. That is not what doubt gains over a simple rule: the whole
+# memory is at most {glue:text}`over_last_frame:.0f` points ahead of believing the last frame, which doubts nothing.
+#
+# Scores add up to {glue:text}`without_scores:.0f` points. Allowing
 # that errors repeat at all, in time or by viewpoint, earns about a point on every set. Learning what
 # the sensor's errors have in common earns under a point on the table tops, and loses about one on
 # T-LESS. Habits earn something only when the scenes are joined.

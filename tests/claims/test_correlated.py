@@ -43,6 +43,13 @@ def test_looking_again_helps_under_the_published_sensor_and_never_hurts(results)
     assert gains.low["moved"] > 0 and gains.low["noisy"] > 0.5 and gains.low["disappeared"] >= 0
 
 
+def test_under_bursts_looking_again_does_not_hurt_but_gains_nothing_for_a_moved_mug(summary):
+    calm, bursts = (summary.success["bursty", strength].unstack() for strength in (0.0, 0.9))
+    gain = bursts.loc["verify"] - bursts.loc["verify_no_reobserve"]
+    assert gain["disappeared"] >= 0 and abs(gain["moved"]) < 0.03
+    assert calm.moved["verify"] > calm.moved["verify_no_reobserve"] + 0.1
+
+
 def test_a_false_sighting_in_every_look_defeats_every_method(results):
     lies = results("correlated", "lasting_sightings").set_index(["scenario", "policy"])
     assert lies.memory_correct_high["30 looks"].max() < 0.5

@@ -37,6 +37,11 @@ def test_what_each_part_earns(marks):
     assert earned.loc[["geometry", "outages"]].max(axis=None) <= 0
 
 
+def test_doubt_gains_far_less_over_the_last_frame_than_the_memory_loses_without_it(marks):
+    ahead = marks.loc["untuned", "last frame"].lead
+    assert ahead.between(0, marks.loc["without", "ghosts"].lead / 2).all()
+
+
 def test_it_is_calibrated_but_less_so_than_counting_on_look_alike_parts(marks):
     ours, share = (marks.loc["untuned", x].calibration_error for x in ("memory", "share of frames"))
     assert ours.max() <= 0.08
