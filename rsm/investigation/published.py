@@ -6,35 +6,34 @@ prompts, the JSON schema, the retry and the fallbacks are ours.
 
 import json
 import math
-import os
 import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
-os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "true")  # or its first use goes online
-
 import dspy
-from dspy.clients.backend_selection import resolve
-from dspy.lm15 import UnknownModelError
 from dspy.utils import exceptions
 
-from rsm.errors import InputError, Unavailable
 from rsm.evidence import likeliest, normalize
 from rsm.investigation.episode import Step
 from rsm.investigation.house import Observation
+from rsm.investigation.providers import BLOCKED, IN_PROCESS, TIMEOUT, language_model, unavailable
 from rsm.investigation.replies import Replies
 
-IN_PROCESS = "local/"
+__all__ = [
+    "IN_PROCESS",
+    "TIMEOUT",
+    "ChooseNextCommand",
+    "PublishedAgent",
+    "UpdateBeliefs",
+    "language_model",
+]
+
 GO = "go to "
 RETRIES = 1
 TOLERANCE = 0.02  # on the sum of probabilities that were rounded to two decimals
-TIMEOUT = 300  # seconds; a laptop's server may have to load its model first
 QUOTA_WAIT = 60  # seconds after a 429, since hosted quotas are by the minute
-# Why a provider withholds a reply: OpenAI's word, then Gemini's.
-BLOCKED = ("content_filter", "promptFeedback", "SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 
 NOBODY = "nobody"
 
@@ -176,39 +175,6 @@ class _Terse(dspy.JSONAdapter):
         ]
 
 
-def language_model(name: str, api_base: str | None = None) -> dspy.LM:
-    """Any DSPy model name, or `local/` and a Hugging Face name or folder to run in process."""
-    if name.startswith(IN_PROCESS):
-        from rsm.investigation.local import LocalEngine
-
-        return dspy.LM(name, engine=LocalEngine(name.removeprefix(IN_PROCESS)), cache=False)
-    options: dict[str, Any] = {"cache": False, "num_retries": 2, "timeout": TIMEOUT}
-    if api_base:
-        if name.startswith("ollama"):  # its documentation gives the address without the path
-            api_base = api_base.rstrip("/").removesuffix("/v1") + "/v1"
-        options |= {"api_base": api_base, "model_type": "chat"}
-        if name.startswith("openai/") and not os.environ.get("OPENAI_API_KEY"):
-            options["api_key"] = "none"  # the client insists on a key; local servers ignore it
-    try:
-        model = dspy.LM(name, **options)
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    if _route(model) is None and not find_spec("litellm"):
-        raise Unavailable(
-            f"DSPy alone does not know the provider of {name}. Check the name (PROVIDER/MODEL), "
-            "run `pip install 'dspy[litellm]'`, or give openai/MODEL with --api-base."
-        )
-    return model
-
-
-def _route(model: dspy.LM) -> Any:
-    """The provider and key that DSPy takes for a model; `None` if it leaves that to LiteLLM."""
-    try:
-        return resolve(model)
-    except UnknownModelError:
-        return None
-
-
 class PublishedAgent:
     """Two DSPy signatures, which make every choice.
 
@@ -313,7 +279,7 @@ class PublishedAgent:
             except exceptions.AdapterParseError:
                 correction = "the reply was not the JSON object that was asked for"
             except exceptions.LMError as error:
-                raise _unavailable(self._model, error) from error
+                raise unavailable(self._model, error) from error
             else:
                 step.reasoning += filter(None, [reply.get("reasoning")])
                 answer = reply[output]
@@ -336,32 +302,3 @@ class PublishedAgent:
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
     closed = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties} | closed
-
-
-def _unavailable(model: dspy.LM, error: exceptions.LMError) -> Unavailable:
-    """Say what went wrong, and what to start or set."""
-    provider, _, name = model.model.partition("/")
-    ollama, address = provider.startswith("ollama"), model.kwargs.get("api_base")
-    if error.provider_code in BLOCKED:
-        advice = "was blocked by its provider's safety filter: use another model, or milder clues"
-    elif isinstance(error, exceptions.LMAuthError | exceptions.LMNotConfiguredError):
-        key = getattr(_route(model), "env_key", None) or f"{provider.upper()}_API_KEY"
-        advice = f"needs a valid key: set {key}"
-    elif isinstance(error, exceptions.LMRateLimitError | exceptions.LMBillingError):
-        advice = "is over its rate limit or quota: try later; with --traces a batch resumes"
-    elif isinstance(error, exceptions.ContextWindowExceededError):
-        advice = "has too short a context: lower --history"
-    elif error.status == 404 or isinstance(error, exceptions.LMUnsupportedModelError):
-        check = "check its name" + f" and --api-base {address}" * bool(address)
-        advice = f"was not found: run `ollama pull {name}`" if ollama else f"was not found: {check}"
-    elif isinstance(error, exceptions.LMInvalidRequestError | exceptions.LMUnsupportedFeatureError):
-        advice = "rejected the request: it must be a chat model that can follow a JSON schema"
-    elif isinstance(error, exceptions.LMServerError):
-        advice = "failed on its server: try later; with --traces a batch resumes"
-    elif ollama:
-        advice = f"did not answer: start `ollama serve` and run `ollama pull {name}`"
-    elif address:
-        advice = f"did not answer: start the server at {address}, or correct --api-base"
-    else:
-        advice = "did not answer: check its name (provider/model) and the connection"
-    return Unavailable(f"model {model.model} {advice} ({' '.join(str(error).split())[:200]})")

@@ -127,7 +127,7 @@ class Study:
 
     @cached_property
     def _model(self) -> Any:
-        from rsm.investigation.published import language_model
+        from rsm.investigation.providers import language_model
 
         return language_model(self.model, self.api_base)
 

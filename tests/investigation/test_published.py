@@ -164,7 +164,7 @@ def test_gemini_is_sent_no_keyword_that_its_schemas_lack(investigate, mock_serve
 
 
 def test_a_provider_that_needs_litellm_says_so(investigate, monkeypatch):
-    monkeypatch.setattr("rsm.investigation.published.find_spec", lambda name: None)
+    monkeypatch.setattr("rsm.investigation.providers.find_spec", lambda name: None)
     done = investigate(sensible, options=("--model", "mistral/mock"))
     assert (done.status, done.err.count("\n")) == (2, 1) and "dspy[litellm]" in done.err
 

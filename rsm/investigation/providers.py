@@ -1,0 +1,81 @@
+"""Reach a language model through DSPy, and say what to do when it does not answer."""
+
+import os
+from importlib.util import find_spec
+from typing import Any
+
+os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "true")  # or its first use goes online
+
+import dspy
+from dspy.clients.backend_selection import resolve
+from dspy.lm15 import UnknownModelError
+from dspy.utils import exceptions
+
+from rsm.errors import InputError, Unavailable
+
+IN_PROCESS = "local/"
+TIMEOUT = 300  # seconds; a laptop's server may have to load its model first
+# Why a provider withholds a reply: OpenAI's word, then Gemini's.
+BLOCKED = ("content_filter", "promptFeedback", "SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+
+
+def language_model(name: str, api_base: str | None = None) -> dspy.LM:
+    """Any DSPy model name, or `local/` and a Hugging Face name or folder to run in process."""
+    if name.startswith(IN_PROCESS):
+        from rsm.investigation.local import LocalEngine
+
+        return dspy.LM(name, engine=LocalEngine(name.removeprefix(IN_PROCESS)), cache=False)
+    options: dict[str, Any] = {"cache": False, "num_retries": 2, "timeout": TIMEOUT}
+    if api_base:
+        if name.startswith("ollama"):  # its documentation gives the address without the path
+            api_base = api_base.rstrip("/").removesuffix("/v1") + "/v1"
+        options |= {"api_base": api_base, "model_type": "chat"}
+        if name.startswith("openai/") and not os.environ.get("OPENAI_API_KEY"):
+            options["api_key"] = "none"  # the client insists on a key; local servers ignore it
+    try:
+        model = dspy.LM(name, **options)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if _route(model) is None and not find_spec("litellm"):
+        raise Unavailable(
+            f"DSPy alone does not know the provider of {name}. Check the name (PROVIDER/MODEL), "
+            "run `pip install 'dspy[litellm]'`, or give openai/MODEL with --api-base."
+        )
+    return model
+
+
+def _route(model: dspy.LM) -> Any:
+    """The provider and key that DSPy takes for a model; `None` if it leaves that to LiteLLM."""
+    try:
+        return resolve(model)
+    except UnknownModelError:
+        return None
+
+
+def unavailable(model: dspy.LM, error: exceptions.LMError) -> Unavailable:
+    """Say what went wrong, and what to start or set."""
+    provider, _, name = model.model.partition("/")
+    ollama, address = provider.startswith("ollama"), model.kwargs.get("api_base")
+    if error.provider_code in BLOCKED:
+        advice = "was blocked by its provider's safety filter: use another model, or milder clues"
+    elif isinstance(error, exceptions.LMAuthError | exceptions.LMNotConfiguredError):
+        key = getattr(_route(model), "env_key", None) or f"{provider.upper()}_API_KEY"
+        advice = f"needs a valid key: set {key}"
+    elif isinstance(error, exceptions.LMRateLimitError | exceptions.LMBillingError):
+        advice = "is over its rate limit or quota: try later; with --traces a batch resumes"
+    elif isinstance(error, exceptions.ContextWindowExceededError):
+        advice = "has too short a context: lower --history"
+    elif error.status == 404 or isinstance(error, exceptions.LMUnsupportedModelError):
+        check = "check its name" + f" and --api-base {address}" * bool(address)
+        advice = f"was not found: run `ollama pull {name}`" if ollama else f"was not found: {check}"
+    elif isinstance(error, exceptions.LMInvalidRequestError | exceptions.LMUnsupportedFeatureError):
+        advice = "rejected the request: it must be a chat model that can follow a JSON schema"
+    elif isinstance(error, exceptions.LMServerError):
+        advice = "failed on its server: try later; with --traces a batch resumes"
+    elif ollama:
+        advice = f"did not answer: start `ollama serve` and run `ollama pull {name}`"
+    elif address:
+        advice = f"did not answer: start the server at {address}, or correct --api-base"
+    else:
+        advice = "did not answer: check its name (provider/model) and the connection"
+    return Unavailable(f"model {model.model} {advice} ({' '.join(str(error).split())[:200]})")
