@@ -13,12 +13,13 @@ import numpy as np
 from rsm.logs.checks import FROZEN, doubts
 from rsm.logs.events import Event, Watch
 from rsm.logs.intake import Intake
+from rsm.logs.json_source import Json
 from rsm.logs.options import Options
 from rsm.logs.order import FEW
 from rsm.logs.parsing import as_rows, stamps
 from rsm.logs.reading import Paths, Places, Reader, joined, listed, names_of
 from rsm.logs.rows import CAMERA, OBJECT, TIME, Log, Mask, Rows
-from rsm.logs.sources import Json, Source
+from rsm.logs.sources import Source
 from rsm.logs.store import Store
 from rsm.logs.tail import Tail
 from rsm.logs.times import Clock

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from rsm.errors import InputError
 from rsm.logs.bags import Bag, is_bag
-from rsm.logs.sources import Csv, Json, Mot, Source, Yolo, fields, is_data, numbers
+from rsm.logs.json_source import Json
+from rsm.logs.sources import Csv, Mot, Source, Yolo, fields, is_data, numbers
 from rsm.memory.files import FilePath
 from rsm.tables import open_text
 

@@ -15,10 +15,11 @@ from tqdm import tqdm
 from rsm.errors import InputError
 from rsm.frame import canonical
 from rsm.logs.columns import NOTHING, NUMBERED, Layout
+from rsm.logs.json_source import Json
 from rsm.logs.options import Options, by_coco_id, name_of
 from rsm.logs.regions import FARTHEST
 from rsm.logs.rows import FIELDS, LINE, ROW, TIME, Rows
-from rsm.logs.sources import Json, Row, Source
+from rsm.logs.sources import Row, Source
 from rsm.logs.times import Clock, shows_day_and_month
 from rsm.tables import RowError, to_number
 
