@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from rsm.errors import InputError, printable, shortened
 from rsm.files import FilePath, write_whole
-from rsm.memory.belief import Stay
-from rsm.memory.graph import Memory, numbered
+from rsm.memory import Memory, Stay
+from rsm.memory.graph import numbered
 
 INK, LINK, NEAR = "#222222", "#0072B2", "#CC79A7"
 FILLS = ("#E4E4E4", "#EADFCD", "#D6E9F8")  # rooms, places, objects

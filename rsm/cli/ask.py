@@ -16,7 +16,7 @@ from rsm.language.labels import label_for
 from rsm.logs.asking import catch_up, duration, load, time_of, when, zone_of
 from rsm.memory import Bayes, Belief, Memory, Stay
 from rsm.memory.graph import numbered
-from rsm.memory.home import Found
+from rsm.memory.history import Found
 
 RUNNERS_UP, NEGLIGIBLE = 3, 0.001
 MOST_OTHERS = 5  # objects of one label that get a line each

@@ -2,8 +2,9 @@
 
 from rsm.memory.bayes import Bayes
 from rsm.memory.belief import Belief, Place, Rule, Stay
-from rsm.memory.graph import Memory, Relation
+from rsm.memory.graph import Relation
 from rsm.memory.heuristic import Heuristic
+from rsm.memory.memory import Memory
 from rsm.memory.outlook import NextLook
 from rsm.memory.settings import KnownNoise, Settings
 

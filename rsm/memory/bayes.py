@@ -1,5 +1,6 @@
 """The Bayesian rule: it takes each frame through both layers of the model."""
 
+import math
 import pickle
 import zlib
 from collections.abc import Iterable
@@ -8,20 +9,20 @@ from typing import Self
 import numpy as np
 from msgspec import Struct, field
 
-from rsm.frame import Frame, Position
-from rsm.memory import corrections, motion
-from rsm.memory.association import associate, presume_move
-from rsm.memory.belief import Belief
-from rsm.memory.boxes import Picture, Reading
-from rsm.memory.camera import Camera, Glance, Weighed
+from rsm.frame import Detection, Frame, Position, canonical
+from rsm.memory import corrections
+from rsm.memory.belief import Belief, presence
+from rsm.memory.boxes import Mark, Picture, Reading
 from rsm.memory.doubts import Doubt, Health
-from rsm.memory.history import SURE, Outcome
-from rsm.memory.home import FAINT, Home
+from rsm.memory.history import SURE, Found, Outcome
+from rsm.memory.home import Home
+from rsm.memory.looks import ErrorModel, Glance
 from rsm.memory.settings import ODD, Settings
-from rsm.memory.table import AS_BEFORE, CHANGED, EMPTY, OCCUPIED, Array
-from rsm.memory.world import Forecast, World
+from rsm.memory.table import Array
+from rsm.memory.world import AS_BEFORE, CHANGED, CROWD, EMPTY, ITSELF, OCCUPIED, Forecast, World
 
 STRAY = 0.02  # the chance that a thing that is missed is reported at one particular wrong place
+PRESUMED = 0.2  # in a feed of sightings alone, the chance that a thing seen at a new place moved
 # A pace as quick as the looks cannot be told from misses, least of all by a camera that moves. So
 # in each look it loses this much of its chance of a move: from the same spot, and from another.
 TIE = (0.1, 0.8)
@@ -31,7 +32,7 @@ OFF_MAP = 1e12  # the second coordinate of a viewpoint that has only a name
 class Source(Struct):
     """All that is kept for one camera."""
 
-    camera: Camera
+    errors: ErrorModel = field(name="camera")
     picture: Picture = field(default_factory=Picture)
     health: Health = field(default_factory=Health)
     sightings_only: bool = True  # it has never said where it stood, nor that a place was empty
@@ -44,63 +45,85 @@ class Bayes:
         self.settings = settings or Settings()
         self.home = Home(World.new(self.settings))
         self.sources: dict[str, Source] = {}  # by camera, the latest last
+        self.time: float | None = None  # of the last frame
 
     def observe(self, frame: Frame) -> None:
-        corrections.hear(self.home, frame.time)
-        world, settings, spot = self.home.world, self.settings, spot_of(frame)
+        home, world, settings = self.home, self.home.world, self.settings
+        self.time, spot = frame.time, _spot_of(frame)
+        corrections.hear(home, frame.time)
         source = self._turn_to(frame, spot)
-        camera, picture = source.camera, source.picture
+        errors, picture, health = source.errors, source.picture, source.health
 
         # 1. Tidy the boxes.
         if picture.is_frozen(frame) and settings.outages:
-            source.health.doubt = Doubt("frozen", camera.time)
-            return self.home.pass_over(frame, source.health.doubt)
+            health.doubt = Doubt("frozen", errors.time)
+            return home.pass_over(frame, health.doubt)
         readings = picture.tidy(frame)
 
         # 2. Associate each reading with a cell. The other cells in view were missed.
-        reports = associate(readings, frame, self.home, picture.marks)
+        reports = _associate(readings, frame, home, picture.marks)
         for cell in reports if source.sightings_only else ():
-            presume_move(cell, frame, self.home)
+            _presume_move(cell, frame, home)
         skipped = picture.hidden() | reports.keys()
         in_view = (cell for place in frame.places for cell in world.in_view(place))
-        if not (cells := [*reports, *(cell for cell in in_view if cell not in skipped)]):
+        cells = [*reports, *(cell for cell in in_view if cell not in skipped)]
+        if not cells:
             return None
 
         # 3. Predict.
-        forecast = world.predict(cells, frame.time, TIE[spot != camera.spot])
-        looked = forecast.wanted
-        looked_before, wear = forecast.cells.looked[looked], forecast.cells.wear[looked]
+        forecast = Forecast(world, cells, frame.time, TIE[spot != errors.spot])
+        foreseen, looked_before = forecast.occupancy(), world.cells.looked[cells]
 
-        # 4. Weigh the look, and update.
+        # 4. Weigh the look. An empty frame may be better explained by a camera that is dark.
         scores = np.zeros(len(cells))
         scores[: len(reports)] = [reading.seen.score for reading in reports.values()]
-        glance = Glance(cells, self.blanks(cells), scores, wear, frame.time, spot)
-        weighed = camera.weigh(glance, settings, self.other_camera(source, frame.time))
-        if not reports and (doubt := self._is_dark(frame, source, forecast, weighed)):
-            return self.home.pass_over(frame, doubt)
-        states = self._update(frame, reports, forecast, weighed)
-
-        # 5. Learn the camera, and note what has come and gone.
-        picture.remember(reports, cells, frame.time - camera.time)
-        glance = glance._replace(wear=forecast.cells.wear[looked])
-        camera.learn(glance, weighed, states, world.voices(cells), settings)
-        source.health.recover(frame.time, self.home.has_any(reports))
-        chances = forecast.occupancy(), states[:, OCCUPIED].sum(1)
+        wear = forecast.cells.wear[forecast.wanted]
+        glance = Glance(cells, world.blanks(cells), scores, wear, frame.time, spot)
+        weighed = errors.weigh(glance, settings, self.other_camera(errors, frame.time))
         expected = weighed.likelihood[:, OCCUPIED, AS_BEFORE]
-        columns = looked_before, *chances, expected, glance.wear[:, OCCUPIED]
-        values = zip(cells, *(column.tolist() for column in columns), strict=True)
-        return self.home.note(frame, reports, [Outcome(*each) for each in values], picture.marks)
+        if not reports and settings.outages and not home.was_dark(frame.places):
+            health.check(foreseen, expected, frame.time, errors.time)
+        if not reports and (doubt := health.dark):
+            return home.pass_over(frame, doubt)
+
+        # 5. Update.
+        update = forecast.keep(*self._evidence(frame, reports, forecast, weighed.likelihood))
+
+        # 6. Learn the camera, and note what has come and gone.
+        picture.remember(reports, cells, frame.time - errors.time)
+        errors.learn(glance, weighed, update, world.voices(cells), settings)
+        health.recover(frame.time, home.history.has_any(reports))
+        chance = update.states[:, OCCUPIED].sum(1)
+        table = np.array([looked_before, foreseen, chance, expected, update.wear[:, OCCUPIED]])
+        outcomes = list(map(Outcome, cells, *table.tolist()))
+        return home.note(frame, reports, outcomes, picture.marks)
+
+    def objects(self, label: str, at: float) -> list[Found]:
+        """A label's objects, the best supported first. The past is answered from their stays."""
+        if self.time is None or at >= self.time:
+            return self.as_of(at, label).home.ranked(label, at)
+        then = [found.then(at, self.time) for found in self.home.ranked(label, self.time)]
+        return sorted(then, key=lambda found: found.belief.distribution[None])
+
+    def instances(self, label: str, at: float) -> list[Belief]:
+        return [found.belief for found in self.objects(label, at) if found.is_listed]
+
+    def probability(self, label: str, place: str, at: float) -> float:
+        """The chance that at least one object with a label is at a place."""
+        if self.time is None or at >= self.time:
+            return self.as_of(at, label).home.presence(label, place, at)
+        return presence(self.instances(label, at), place)
 
     def labels(self) -> Iterable[str]:
         return self.home.labels()
 
-    def instances(self, label: str, at: float) -> list[Belief]:
-        found = corrections.as_of(self.home, at, label).ranked(label, at)
-        return [each.belief for each in found if each.belief.real >= FAINT]
-
-    def probability(self, label: str, place: str, at: float) -> float:
-        """The chance that at least one object with a label is at a place."""
-        return corrections.as_of(self.home, at, label).presence(label, place, at)
+    def as_of(self, time: float, name: str | None = None) -> Self:
+        """The rule, or a copy that has heard the corrections of a name up to a later time."""
+        if not corrections.are_due(self.home, time, name):
+            return self
+        twin = self.copy()
+        corrections.hear(twin.home, time)
+        return twin
 
     def forget(self, label: str) -> None:
         """Drop every object with a label, and every trace of the name."""
@@ -111,99 +134,120 @@ class Bayes:
     def sensor(self, camera: str | None = None) -> dict[str, float]:
         source = self.source(camera)
         failed = source.health.doubt.chance if source.health.doubt else 0.0
-        return source.camera.summary(self.settings) | {"failed": failed}
+        return source.errors.summary(self.settings) | {"failed": failed}
 
     def source(self, camera: str | None = None) -> Source:
         """A camera's state; by default, that of the one that looked last."""
         name = next(reversed(self.sources), "") if camera is None else camera
         if name in self.sources:
             return self.sources[name]
-        others = [source.camera for source in self.sources.values()]
-        return Source(
-            Camera.new(self.settings, max(others, key=lambda x: len(x.rows), default=None))
-        )
+        others = [source.errors for source in self.sources.values()]
+        busiest = max(others, key=lambda errors: len(errors.rows), default=None)
+        return Source(ErrorModel.new(self.settings, like=busiest))
 
-    def other_camera(self, source: Source, time: float) -> Camera | None:
+    def other_camera(self, own: ErrorModel, time: float) -> ErrorModel | None:
         """The camera that looked last, if that is nearer to now than to this one's last look."""
-        others = (x.camera for x in reversed(self.sources.values()) if x is not source)
+        others = (x.errors for x in reversed(self.sources.values()) if x.errors is not own)
         other = next(others, None)
-        return other if other and other.time - source.camera.time >= time - other.time else None
-
-    def seen_from(self, cell: int) -> Position | None:
-        """Where a camera stood, if it said, when it last looked at a cell."""
-        for camera in (source.camera for source in reversed(self.sources.values())):
-            x, y = camera.sights.spot[camera.rows.get(cell, 0)].tolist()
-            if cell in camera.rows and y != OFF_MAP:
-                return x, y
-        return None
-
-    def blanks(self, cells: list[int]) -> list[int]:
-        queues, names = self.home.world.queues, self.home.world.names
-        return [queues[names[cell][1]][0] for cell in cells]
+        return other if other and other.time - own.time >= time - other.time else None
 
     def copy(self) -> Self:
-        twin: Self = pickle.loads(pickle.dumps(self))
-        return twin
+        return pickle.loads(pickle.dumps(self))
 
     def _turn_to(self, frame: Frame, spot: Position) -> Source:
         source = self.source(name := frame.camera or "")
         self.sources.pop(name, None)
         self.sources[name] = source
-        if spot != source.camera.spot:
+        if spot != source.errors.spot:
             source.picture.marks = {}
         if source.sightings_only:
             empty = len(frame.places) > 1 and {*frame.places} - {x.place for x in frame.detections}
             source.sightings_only = not (empty or frame.viewpoint or frame.position)
         return source
 
-    def _is_dark(
-        self, frame: Frame, source: Source, forecast: Forecast, weighed: Weighed
-    ) -> Doubt | None:
-        """An empty frame may be better explained by a dark camera than by empty places.
-
-        A place that is empty again, after the camera has worked elsewhere, is not excused twice.
-        """
-        health, doubts = source.health, self.home.doubts
-        excused = any(doubts[place].kind == "dark" for place in frame.places if place in doubts)
-        if self.settings.outages and not (health.is_dark or excused):
-            there = forecast.occupancy()
-            missing = 1 - there * (1 - weighed.likelihood[:, OCCUPIED, AS_BEFORE])
-            health.check(missing[there > 0.5], frame.time, source.camera.time)
-        return health.doubt if health.is_dark else None
-
-    def _update(
-        self, frame: Frame, reports: dict[int, Reading], forecast: Forecast, weighed: Weighed
-    ) -> Array:
-        """Bayes' rule, allowing that a report without a box may name a wrong place."""
-        count, looked, noise = len(forecast.rows), forecast.wanted, self.settings.noise
-        stray, readings = noise.wrong / 4 if noise else STRAY, [*reports.values()]
-        reported, unreported = looked[: len(reports)], looked[len(reports) :]
+    def _evidence(
+        self, frame: Frame, reports: dict[int, Reading], forecast: Forecast, weighed: Array
+    ) -> tuple[Array, Array, Array]:
+        """A look as `world.update` takes it. A report without a box may name a wrong place."""
+        count, readings = len(forecast.rows), reports.values()
+        stray = self.settings.noise.wrong / 4 if self.settings.noise else STRAY
+        reported, unreported = forecast.wanted[: len(reports)], forecast.wanted[len(reports) :]
         likelihood, strayed, missed = np.ones((count, 2, 2)), np.zeros(count), np.zeros(count)
-        likelihood[looked] = weighed.likelihood
+        likelihood[forecast.wanted] = weighed
 
         seconds = np.minimum(frame.time - forecast.cells.looked[unreported], 1)
         slip = 2 * ODD * seconds  # even a camera that has never missed may do so
-        missed[unreported] = likelihood[unreported, OCCUPIED, AS_BEFORE] + slip
-        excess = likelihood[reported, OCCUPIED] - likelihood[reported, EMPTY]
+        missed[unreported] = weighed[len(reports) :, OCCUPIED, AS_BEFORE] + slip
+        excess = weighed[: len(reports), OCCUPIED] - weighed[: len(reports), EMPTY]
         boxless = [x.seen.box is None for x in readings]
-        strayed[reported] = stray * excess[:, AS_BEFORE].clip(0) * boxless
+        strayed[reported] = stray * np.maximum(excess[:, AS_BEFORE], 0) * boxless
         unlisted = [i for i, x in enumerate(readings) if x.seen.place not in frame.places]
         if unlisted and frame.places:  # such a report has strayed, if its thing should be in view
-            rows, groups = reported[unlisted], forecast.groups
-            in_view = groups.total(forecast.mover.sum((1, 2)) * (missed > 0))[rows, None]
-            weight = stray ** np.minimum(in_view / (1 - SURE), 1)
+            rows = reported[unlisted]
+            in_view = forecast.groups.total(forecast.mover.sum((1, 2)) * (missed > 0))
+            weight = stray ** np.minimum(in_view[rows, None] / (1 - SURE), 1)
             likelihood[rows, OCCUPIED] = likelihood[rows, EMPTY] + weight * excess[unlisted]
         likelihood[reported, :, CHANGED] *= np.array([x.odds_of_new for x in readings])[:, None]
-
-        prior, groups = (forecast.mover, forecast.without), forecast.groups
-        mover, without, strays = motion.update(
-            *prior, likelihood, strayed=strayed, missed=missed, groups=groups
-        )
-        weighed.discount(strays[looked])
-        return self.home.world.keep(forecast, mover, without)
+        return likelihood, strayed, missed
 
 
-def spot_of(frame: Frame) -> Position:
+def _spot_of(frame: Frame) -> Position:
     """Where a frame was taken. Without positions, two viewpoints are the same or far apart."""
     name = (frame.viewpoint or "").encode(errors="replace")
     return frame.position or (float(zlib.crc32(name)), OFF_MAP)
+
+
+def _associate(
+    readings: list[Reading], frame: Frame, home: Home, marks: dict[int, Mark]
+) -> dict[int, Reading]:
+    """A box keeps its cell. Other readings take the free cells of their label and place."""
+    world = home.world
+    reports = {reading.cell: reading for reading in readings if reading.cell}
+    alike: dict[tuple[str, str], list[Reading]] = {}
+    for reading in (reading for reading in readings if not reading.cell):
+        label, place = reading.seen.label, reading.seen.place
+        if not reading.seen.furniture:
+            alike.setdefault((label, place), []).append(reading)
+        elif place := next((name for name in frame.places if canonical(name) == label), ""):
+            alike[ITSELF, place] = [reading]
+    placed = {reading.seen.label for reading in reports.values()}
+    for (label, place), group in alike.items():
+        free = [cell for cell in world.named(label, place) if cell not in reports]
+        for reading in group:
+            if len(free) > 1:
+                nearby = free[:CROWD] if len(group) > CROWD else free
+                free.remove(cell := min(nearby, key=lambda x: _misfit(reading.seen, x, home)))
+            else:
+                cell = free.pop() if free else world.add(label, place, frame.time, label in placed)
+            if reading.seen.box and cell in marks:  # it is not where this cell's box was
+                reading = reading._replace(odds_of_new=marks[cell].odds_of_new(reading.seen.box))
+            reports[cell] = reading
+            placed.add(label)
+    return reports
+
+
+def _misfit(seen: Detection, cell: int, home: Home) -> tuple[float, float]:
+    """The cell whose thing was nearest fits best, or else the one that was seen last."""
+    if not (visit := home.history.visits.get(cell)):
+        return math.inf, math.inf
+    if seen.position and visit.position and not visit.ended:
+        return math.dist(seen.position, visit.position), -visit.last_seen
+    return math.inf, -visit.last_seen
+
+
+def _presume_move(cell: int, frame: Frame, home: Home) -> None:
+    """Sightings alone never show that a thing has left, so a label's only object may have.
+
+    One that has gone to and fro within the hour may well be two.
+    """
+    world, (label, place) = home.world, home.world.names[cell]
+    if not 2 < len(world.of.get(label, ())) <= CROWD or world.chance(cell) > 0.5:
+        return
+    known = [found for found in home.ranked(label, frame.time) if found.cell]
+    if len(known) != 1 or known[0].belief.place in frame.places or not (old := known[0].cell):
+        return
+    lately = [stay.place for stay in known[0].stays[-3:] if frame.time - stay.last_seen < 3600]
+    if len(lately) == 3 and place in lately:
+        world.assume(label, {old: 1 - PRESUMED**3, cell: SURE}, frame.time)
+    else:
+        world.assume(label, {cell: PRESUMED, old: 1 - PRESUMED}, frame.time)

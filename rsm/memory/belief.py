@@ -1,8 +1,9 @@
 """What a memory answers with, and what a confidence rule must provide."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from msgspec import Struct
 
@@ -30,6 +31,16 @@ class Belief:
     def probability(self) -> float:
         """The probability of `place`."""
         return self.distribution[self.place]
+
+
+def or_nowhere(chances: Mapping[Any, float]) -> dict[str | None, float]:
+    """A distribution, in which `None` has what the places leave."""
+    return {**chances, None: max(0.0, 1 - sum(chances.values()))}
+
+
+def presence(beliefs: Iterable[Belief], place: str) -> float:
+    """The chance that at least one of some objects is at a place."""
+    return 1 - math.prod(1 - belief.distribution.get(place, 0.0) for belief in beliefs)
 
 
 class Stay(Struct, frozen=True, array_like=True, gc=False):
@@ -64,6 +75,11 @@ class Place(NamedTuple):
     room: str | None = None
     position: Position | None = None
     fixes: int = 0
+
+    def sighted(self, position: Position) -> "Place":
+        (x, y), (u, v) = self.position or position, position
+        fixes = self.fixes + 1
+        return Place(self.room, (x + (u - x) / fixes, y + (v - y) / fixes), fixes)
 
 
 class Rule(Protocol):

@@ -1,15 +1,15 @@
 """What a person tells the memory or takes back, and how an object is put into the model."""
 
-import pickle
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec import structs
 
+from rsm.errors import InputError
 from rsm.frame import Position
 from rsm.memory.belief import Stay, Told
-from rsm.memory.history import SURE, Visit
-from rsm.memory.home import Found, Home
+from rsm.memory.history import SURE, Found, Visit
+from rsm.memory.home import Home
 
 TOLD = 0.995  # the chance that a person is right
 
@@ -30,10 +30,12 @@ class Thing(NamedTuple):
         return cls(found.stays, chances, belief.position, found.cell)
 
 
-def tell(home: Home, told: Told) -> None:
-    """Keep a correction. It waits until it is heard."""
+def tell(home: Home, told: Told, last_frame: float | None) -> None:
+    """Keep a correction. It waits until the frames have reached its time."""
     home.corrections.append(told)
     home.waiting = sorted([*home.waiting, told], key=lambda each: each.time)
+    if last_frame is not None:
+        hear(home, last_frame)
 
 
 def hear(home: Home, time: float) -> None:
@@ -42,16 +44,16 @@ def hear(home: Home, time: float) -> None:
         _move(home, home.waiting.pop(0))
 
 
-def as_of(home: Home, time: float, name: str | None = None) -> Home:
-    """The home, or a copy that has heard the corrections of a name up to a later time."""
+def are_due(home: Home, time: float, name: str | None) -> bool:
+    """Whether any corrections, of one name or of all, are waiting for a time or an earlier one."""
     due = {home.label_of(told.label) for told in home.waiting if told.time <= time}
-    if due and (name is None or home.label_of(name) in due):
-        hear(home := pickle.loads(pickle.dumps(home)), time)
-    return home
+    return bool(due) if name is None else home.label_of(name) in due
 
 
 def forget(home: Home, label: str) -> None:
     """Drop a label. A thing that has another name as well is kept under that."""
+    if label not in home.aliases and (kind := home.label_of(label)) != label:
+        raise InputError(f"{label!r} cannot be forgotten alone; forget {kind!r}, or move it")
     world, cells = home.world, set(home.world.of.get(label, ()))
     for told in home.corrections, home.waiting:
         told[:] = [x for x in told if label not in (x.label, home.label_of(x.label))]
@@ -103,9 +105,7 @@ def _move(home: Home, told: Told) -> None:
     def fit(found: Found) -> tuple[bool, float]:
         return found.belief.place == place, found.belief.distribution[None]
 
-    others = [
-        found for found in home.ranked(label, time) if found.belief.real > 0.5 and found.stays
-    ]
+    others = [x for x in home.ranked(label, time) if x.belief.real > 0.5 and x.stays]
     named = others if label == told.label else home.ranked(told.label, time)
     thing = Thing([], {})
     if moved := max(named, key=fit, default=None):

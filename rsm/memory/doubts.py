@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from rsm.memory.boxes import PATIENCE
-from rsm.memory.motion import DAY
 from rsm.memory.table import Array
+from rsm.memory.world import DAY
 
 # Both were chosen on the design data.
 DARK = 0.002  # the odds that a camera goes dark between two frames
@@ -38,16 +38,17 @@ class Health(Struct):
     confirmed: int = 0
 
     @property
-    def is_dark(self) -> bool:
-        return self.doubt is not None and self.doubt.kind == "dark"
+    def dark(self) -> Doubt | None:
+        return self.doubt if self.doubt and self.doubt.kind == "dark" else None
 
-    def check(self, missing: Array, time: float, looked: float) -> None:
-        """After an empty frame, given the chance of a miss of each thing that should be in view."""
-        if math.log(DARK) > np.log(np.maximum(missing, TOGETHER)).sum():
+    def check(self, there: Array, missed: Array, time: float, looked: float) -> None:
+        """After an empty frame, given the chance that each thing is `there`, and then `missed`."""
+        unreported = (1 - there * (1 - missed))[there > 0.5]
+        if not self.dark and math.log(DARK) > np.log(np.maximum(unreported, TOGETHER)).sum():
             since = max(looked, time - 2 * PATIENCE)
             self.doubt = Doubt("dark", since, (self.confirmed + 2) / (self.suspected + 3))
 
     def recover(self, time: float, seen_again: bool) -> None:
-        if self.doubt and self.is_dark and self.doubt.has_lasted(time):
+        if self.dark and self.dark.has_lasted(time):
             self.suspected, self.confirmed = self.suspected + 1, self.confirmed + seen_again
         self.doubt = None

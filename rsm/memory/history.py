@@ -5,19 +5,44 @@ object that has been lost, if its label has one. So a label has as few objects a
 """
 
 import math
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from rsm.evidence import likeliest
 from rsm.frame import Position
-from rsm.memory.belief import Stay
+from rsm.memory.belief import Belief, Stay, or_nowhere
 from rsm.memory.boxes import PATIENCE, Gaps, Reading
-from rsm.memory.motion import DAY
 from rsm.memory.settings import ODD
 from rsm.memory.table import NEVER
-from rsm.memory.world import CROWD, ITSELF, World
+from rsm.memory.world import CROWD, DAY, ITSELF, World
 
 SURE = 0.9  # a thing has come when its chance is above this, and gone when that of its absence is
+FAINT = 0.02  # an object that is less likely to be real is not listed
+
+Stayed = tuple[list[Stay], int | None]  # an object's stays, and its cell
+
+
+class Found(NamedTuple):
+    """An object: the belief about it, its stays, and its cell if it is believed to be in one."""
+
+    belief: Belief
+    stays: list[Stay]
+    cell: int | None = None
+
+    @property
+    def is_listed(self) -> bool:
+        return self.belief.real >= FAINT
+
+    def then(self, time: float, now: float) -> "Found":
+        """The same object at a past time."""
+        belief, stays = self.belief, self.stays
+        chance_now = belief.distribution.get(stays[-1].place, 0) if stays else 0
+        chances = or_nowhere(_chances_then(stays, time, now, chance_now))
+        place, _ = likeliest(chances)
+        seen = max((min(x.last_seen, time) for x in stays if x.first_seen <= time), default=None)
+        return Found(Belief(belief.label, place, chances, seen, real=belief.real), stays)
 
 
 class Outcome(NamedTuple):
@@ -91,6 +116,29 @@ class History(Struct):
         visits = ((cell, self.visits.get(cell)) for cell in world.of.get(label, [])[:most])
         return {cell: visit for cell, visit in visits if visit and visit.earlier is not None}
 
+    def has_any(self, cells: Iterable[int]) -> bool:
+        """Whether a known object is in one of some cells."""
+        return any(cell in self.visits and self.visits[cell].earlier is not None for cell in cells)
+
+    def stays_of(self, label: str, placed: Collection[int], world: World) -> list[Stayed]:
+        """The stays of the object in each of some cells, and then those of the other objects."""
+        objects = self.objects(label, world)
+        spare: list[Stayed] = [(stays, None) for stays in self.lost.get(label, ())]
+        spare += [(visit.stays(), cell) for cell, visit in objects.items() if cell not in placed]
+        spare.sort(key=lambda pair: -pair[0][-1].last_seen)
+        paired: list[Stayed] = []
+        for cell in placed:
+            visit = self.visits.get(cell)
+            stays = visit.stays() if visit and not visit.ended else []
+            if spare and cell not in objects:  # not settled yet, or foreseen by habit alone
+                index = _predecessor([x for x, _ in spare], visit) if visit and stays else 0
+                stays = stays if index is None else spare.pop(index)[0] + stays
+            paired.append((stays, cell))
+        if paired or spare:
+            return paired + spare
+        ghosts = [self.visits[cell] for cell in world.of[label] if cell in self.visits]
+        return [(max(ghosts, key=lambda visit: visit.real).stays(), None)] if ghosts else []
+
     def _sighting(self, outcome: Outcome, reading: Reading, time: float, world: World) -> None:
         visit = before = self.visits.get(outcome.cell)
         if visit is None or visit.is_over(outcome, reading.odds_of_new > 1):
@@ -141,36 +189,35 @@ class History(Struct):
 
     def _take_lost(self, label: str, visit: Visit) -> list[Stay]:
         lost = self.lost.get(label, [])
-        found = predecessor([stays[-1] for stays in lost], visit)
+        found = _predecessor(lost, visit)
         return [] if found is None else lost.pop(found)
 
 
-def predecessor(last_stays: list[Stay], visit: Visit) -> int | None:
+def _predecessor(objects: list[list[Stay]], visit: Visit) -> int | None:
     """Which of some objects a visit goes on from: one that was at its place, or the latest."""
     fits = [
         (stay.place == visit.place, stay.last_seen, index)
-        for index, stay in enumerate(last_stays)
+        for index, stay in enumerate(stays[-1] for stays in objects)
         if stay.last_seen < visit.first_seen
     ]
     return max(fits)[-1] if fits else None
 
 
-def chances_then(stays: list[Stay], time: float, now: float, chance_now: float) -> dict[str, float]:
+def _chances_then(stays: list[Stay], time: float, now: float, rest: float) -> dict[str, float]:
     """The chance that an object was at each place at a past time.
 
     It came and went at any moment between a sighting and the nearest look that did not find it.
-    With no such look, it did so between two stays, or its chance runs to the one that it has `now`.
+    With no such look, it did so between two stays, or its chance runs to the `rest` it has `now`.
     """
     last = next((stay for stay in reversed(stays) if stay.first_seen <= time), None)
     if last and time <= last.last_seen:
         return {last.place: _during(last, time)}
     chances, following = {}, next((stay for stay in stays if stay.first_seen > time), None)
     if last:
-        end, rest = (following.first_seen, 0.0) if following else (now, chance_now)
+        end, rest = (following.first_seen, 0.0) if following else (now, rest)
         end = end if last.empty_after is None else min(end, last.empty_after)
-        chances[last.place] = _fading(
-            last.chance, time - last.last_seen, end - last.last_seen, rest
-        )
+        away, span = time - last.last_seen, end - last.last_seen
+        chances[last.place] = _fading(last.chance, away, span, rest)
     if following:
         bounds = (following.empty_before, last.last_seen if last else None)
         start = max((bound for bound in bounds if bound is not None), default=None)

@@ -14,14 +14,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec import Raw
 
 from rsm.evidence import likeliest
 from rsm.frame import Frame
 from rsm.memory.belief import Stay
-from rsm.memory.home import FAINT
-from rsm.memory.motion import SLOTS
-from rsm.memory.rules import Habits, StoredBayes, StoredObject
+from rsm.memory.history import FAINT
+from rsm.memory.rules import Habits, StoredObject
 from rsm.memory.table import Array
+from rsm.memory.world import SLOTS
 
 OLD_LIFETIME, OLD_SLOTS, OLD_LOOKS = 21_600.0, 72, 32  # the default; in a day; kept for a place
 MISS = 0.25  # the chance of a miss, for looks that are 2 s apart or more
@@ -38,7 +39,10 @@ class Old(NamedTuple):
     run: Stay | None = None  # sightings that had not yet become a stay
 
 
-def migrate(rule: Any, version: int, time: float | None, pending: list[Frame]) -> StoredBayes:
+def migrate(text: Raw, version: int, time: float | None, pending: list[Frame]) -> Raw:
+    rule = msgspec.json.decode(text)
+    if rule["name"] != "bayes":
+        return text
     settings = {**rule["settings"]}
     lifetime = settings.pop("lifetime")
     if lifetime != OLD_LIFETIME:
@@ -60,7 +64,7 @@ def migrate(rule: Any, version: int, time: float | None, pending: list[Frame]) -
                 stay = Stay(seen.place, then, then)
                 objects.append(StoredObject(seen.label, [stay], {seen.place: 0.99}))
     parts = {"name": "bayes", "settings": settings, "objects": objects, "habits": habits}
-    return msgspec.json.decode(msgspec.json.encode(parts), type=StoredBayes)
+    return Raw(msgspec.json.encode(parts))
 
 
 def _version1(rule: Any, lifetime: float) -> Iterator[Old]:

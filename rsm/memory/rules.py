@@ -1,28 +1,29 @@
 """What a memory file holds under its key `rule`. `book/manual/formats.md` describes it."""
 
 import zlib
+from collections import defaultdict
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Struct
 
 from rsm.errors import InputError
 from rsm.frame import Position
-from rsm.memory import motion
 from rsm.memory.bayes import Bayes, Source
 from rsm.memory.belief import Rule, Stay, Told
 from rsm.memory.corrections import Thing, plant
 from rsm.memory.heuristic import Heuristic, Link
 from rsm.memory.home import Home
 from rsm.memory.settings import ODD, Settings
+from rsm.memory.world import DAY, SLOTS, World, paces
 
 MODEL = 1  # of the working numbers. Raise it when they change, and older ones are then set aside.
 
 Name = Annotated[str, Meta(min_length=1)]
 Chance = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e300)]
-Check = tuple[Annotated[int, Meta(ge=0, lt=motion.SLOTS)], Amount, Amount]  # slot, there, checked
+Check = tuple[Annotated[int, Meta(ge=0, lt=SLOTS)], Amount, Amount]  # slot, there, checked
 
 
 class StoredObject(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -66,17 +67,13 @@ def pack(rule: Rule) -> StoredBayes | StoredHeuristic:
     return StoredBayes(rule.settings, *known, MODEL, zlib.compress(working, level=1))
 
 
-def decode(raw: Raw) -> StoredBayes | StoredHeuristic:
-    stored: StoredBayes | StoredHeuristic
-    stored = msgspec.json.decode(raw, type=StoredBayes | StoredHeuristic)
-    return stored
-
-
-def unpack(stored: StoredBayes | StoredHeuristic, time: float | None) -> Rule:
+def unpack(text: msgspec.Raw, time: float | None) -> Rule:
     """The rule as of a `time`, which is None before the first frame. Damage raises `ValueError`."""
+    stored = msgspec.json.decode(text, type=StoredBayes | StoredHeuristic)
     if isinstance(stored, StoredHeuristic):
         return _heuristic(stored, time)
     rule = Bayes(stored.settings)
+    rule.time = time
     if stored.model != MODEL:
         _plant(stored, rule.home, time)
         return rule
@@ -87,7 +84,7 @@ def unpack(stored: StoredBayes | StoredHeuristic, time: float | None) -> Rule:
     rule.home, rule.sources = msgspec.msgpack.decode(working, type=kind, dec_hook=_to_array)
     if rule.home.world.settings != stored.settings:
         raise ValueError("its settings are not those that its numbers were made with")
-    if time is not None and any(source.camera.time > time for source in rule.sources.values()):
+    if time is not None and any(source.errors.time > time for source in rule.sources.values()):
         raise ValueError("it knows of a time after its last frame")
     return rule
 
@@ -109,46 +106,46 @@ def _objects(home: Home) -> list[StoredObject]:
 
 def _habits(home: Home) -> dict[str, Habits]:
     world, habits = home.world, {}
-    seconds = np.log(motion.paces(world.settings.lifetime, world.settings.habits)[0])
-    paces = (world.cells.mover @ seconds).tolist()
+    seconds, _ = paces(world.settings.lifetime, world.settings.habits)
+    log_pace = (world.cells.mover @ np.log(seconds)).tolist()
     for label, cells in world.of.items():
         places = {}
         for cell in reversed(cells[1:]):  # of several alike, the first
             there, checked = world.cells.counts[cell].clip(0).round(3).tolist()
             places[world.names[cell][1]] = [(i, there[i], n) for i, n in enumerate(checked) if n]
-        habits[label] = Habits(float(np.exp(sum(paces[cell] for cell in cells))), places)
+        habits[label] = Habits(float(np.exp(sum(log_pace[cell] for cell in cells))), places)
     return habits
 
 
 def _plant(stored: StoredBayes, home: Home, time: float | None) -> None:
     """Start the model anew from the objects and their habits."""
-    world, by_label = home.world, dict[str, list[StoredObject]]()
+    by_label = defaultdict(list)
     for each in stored.objects:
-        by_label.setdefault(each.label, []).append(each)
+        by_label[each.label].append(each)
     for label, objects in by_label.items():
         now = max(x.stays[-1].last_seen for x in objects) if time is None else time
-        if any(
-            not s.first_seen <= s.last_seen <= now or not 0 <= s.chance <= 1
-            for x in objects
-            for s in x.stays
-        ):
+        stays = [stay for each in objects for stay in each.stays]
+        if not all(x.first_seen <= x.last_seen <= now and 0 <= x.chance <= 1 for x in stays):
             raise ValueError(f"a stay of {label!r} is impossible")
         things = [Thing(each.stays, each.belief, each.position) for each in objects]
         for each, cell in zip(objects, plant(home, label, things, now), strict=True):
             home.aliases |= dict.fromkeys(each.names, cell)
-        if not (world.settings.habits and label in stored.habits):
-            continue
-        for place, checks in stored.habits[label].places.items():
-            for cell in world.named(label, place) or [world.add(label, place, now)]:
-                world.cells.looked[cell] = now
-                for slot, *counts in checks:
-                    world.cells.counts[cell, :, slot] = min(counts), counts[1]
-        # No camera has seen its places empty yet, so a thing that turns up there is no ghost.
-        twins = world.cells.twin[world.of[label][1:]]
-        world.cells.twin[world.of[label][1:]] = np.maximum(twins, ODD * world.settings.birth)
-        rows, pace = world.of[label], motion.paces(stored.habits[label].pace)[1]
-        world.cells.mover[rows] = world.cells.mover[rows].sum(1, keepdims=True) * pace
+        if stored.settings.habits and label in stored.habits:
+            _plant_habits(home.world, label, stored.habits[label], now)
     home.corrections, home.waiting = stored.corrections, stored.waiting
+
+
+def _plant_habits(world: World, label: str, habits: Habits, now: float) -> None:
+    cells = world.cells
+    for place, checks in habits.places.items():
+        for cell in world.named(label, place) or [world.add(label, place, now)]:
+            cells.looked[cell] = now
+            for slot, there, checked in checks:
+                cells.counts[cell, :, slot] = min(there, checked), checked
+    rows, (_, pace) = world.of[label], paces(habits.pace)
+    cells.mover[rows] = cells.mover[rows].sum(1, keepdims=True) * pace
+    # No camera has seen its places empty yet, so a thing that turns up there is no ghost.
+    cells.twin[rows[1:]] = np.maximum(cells.twin[rows[1:]], ODD * world.settings.birth)
 
 
 def _heuristic(stored: StoredHeuristic, time: float | None) -> Heuristic:
@@ -156,7 +153,7 @@ def _heuristic(stored: StoredHeuristic, time: float | None) -> Heuristic:
     for label, links in stored.links.items():
         for place, link in links.items():
             # A policy may accept a link some time after the last frame, but decay must not grow.
-            is_early = stored.decay and time is not None and link.time - motion.DAY > time
+            is_early = stored.decay and time is not None and link.time - DAY > time
             if is_early or not 0 <= link.confidence <= 1:
                 raise ValueError(f"a link of {label!r} is impossible")
             rule.link(label, place, link)

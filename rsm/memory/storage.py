@@ -96,9 +96,7 @@ def _contents(file: _File, version: int) -> Contents:
         for n in range(1, len(pending)):
             if stamps[n] - stamps[n - 1] < ONE_FRAME and pending[n].camera == pending[n - 1].camera:
                 pending[n] = replace(pending[n], time=pending[n - 1].time)
-    if version < VERSION and (old := msgspec.json.decode(file.rule))["name"] == "bayes":
-        rule = rules.unpack(migrate(old, version, file.time, pending), file.time)
-    else:
-        rule = rules.unpack(rules.decode(file.rule), file.time)
+    text = file.rule if version == VERSION else migrate(file.rule, version, file.time, pending)
+    rule = rules.unpack(text, file.time)
     logs = file.logs if version == VERSION else {"ledger": file.ledger}
     return Contents(file.time, file.places, rule, logs, pending, file.told)

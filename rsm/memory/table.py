@@ -1,9 +1,9 @@
 """Arrays, and tables of arrays that share their rows."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
@@ -11,9 +11,16 @@ Array = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 TINY, LEAST = 1e-30, 1e-12  # keep a product, and a difference from 1, above zero
-# The two axes of a cell's state: whether a thing is there, and whether that has just changed.
-EMPTY, OCCUPIED = AS_BEFORE, CHANGED = 0, 1
 NEVER = -1e18  # the time of what has not happened
+
+
+def unit(weights: Array) -> Array:
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def column(first: Any) -> Any:
+    """A field of a `Table`, with its value in row 0."""
+    return field(default_factory=lambda: np.array([first], float))
 
 
 class Table(Struct):
@@ -21,17 +28,16 @@ class Table(Struct):
 
     def take(self, rows: Rows) -> Self:
         """A copy of some rows."""
-        return type(self)(*[column.take(rows, axis=0) for column in astuple(self)])
+        return type(self)(*[values.take(rows, axis=0) for values in astuple(self)])
 
     def put(self, rows: Rows, part: Self) -> None:
-        for column, values in zip(astuple(self), astuple(part), strict=True):
-            column[rows] = values
+        for values, new in zip(astuple(self), astuple(part), strict=True):
+            values[rows] = new
 
     def add(self, row: int, like: int) -> None:
         """Fill the first unused row with a copy of another."""
-        for name, column in zip(self.__struct_fields__, astuple(self), strict=True):
-            if row == len(column):
-                grown = np.zeros((row + row // 8 + 16, *column.shape[1:]))
-                grown[:row] = column
-                setattr(self, name, column := grown)
-            column[row] = column[like]
+        for name, values in zip(self.__struct_fields__, astuple(self), strict=True):
+            if row == len(values):
+                values = np.concatenate([values, np.zeros((row // 8 + 16, *values.shape[1:]))])
+                setattr(self, name, values)
+            values[row] = values[like]

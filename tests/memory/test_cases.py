@@ -336,6 +336,14 @@ def test_the_room_for_a_crowd_at_one_place_grows_linearly(located):
     assert peak(2000) < 6 * peak(500)
 
 
+def test_a_second_camera_can_join_one_that_has_seen_a_crowd():
+    """Its first look reaches only the cells whose turn it is."""
+    crowd = [Detection(f"thing {i}", "floor", 0.9) for i in range(100)]
+    looks = [("left", crowd), ("right", crowd[:1]), ("right", crowd), ("right", crowd)]
+    memory = shown(Frame(600 * k, ["floor"], x, camera=name) for k, (name, x) in enumerate(looks))
+    assert all(0.9 < memory.presence(seen.label, "floor") <= 1 for seen in crowd)
+
+
 # Bad input, and plain Python
 
 

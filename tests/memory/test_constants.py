@@ -3,7 +3,7 @@ from ast import literal_eval
 
 import numpy as np
 
-from rsm.memory import Settings, bayes, camera, looks, motion, world
+from rsm.memory import Settings, bayes, looks, world
 
 
 def numbers(value):
@@ -14,7 +14,7 @@ def numbers(value):
 
 def test_the_method_page_gives_the_constants_in_use(root):
     page = (root / "book" / "method.md").read_text("utf-8").replace("inf)", "1e999)")
-    modules = Settings(), looks, camera, motion, world, bayes
+    modules = Settings(), looks, world, bayes
     used = {name: value for each in modules for name, value in vars(each).items()}
     rows = re.findall(r"^\| (`[\w`, ]+`) \| (.+?) \|", page, re.MULTILINE)
     assert len(rows) > 20

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 
 from rsm import Detection, Frame, Memory
 from rsm.evidence import information_gain
-from rsm.memory import Bayes, KnownNoise, Settings, looks, motion
+from rsm.memory import Bayes, KnownNoise, Settings, looks, world
 from rsm.memory.corrections import TOLD
+from rsm.memory.home import first_occupied
 from rsm.memory.outlook import information
+from rsm.memory.table import unit
 
 CHANCES = st.floats(0.05, 0.95)
 GAPS = st.floats(0.5, 20)
@@ -35,12 +37,12 @@ def test_a_mover_with_two_paces(habit, leaving, likelihoods):
         expected[path[-1], pace] += weight
 
     belief, empty, none = np.outer(habit, [0.5, 0.5]), np.zeros((3, 2, 2)), np.zeros(3)
-    empty[:, 0, 0] = 1
+    empty[:, 0, 0], label = 1, world.Groups(np.array([3]))
     for likelihood in likelihoods:
         look = np.ones((3, 2, 2))
         look[:, 1] = likelihood[:, None]
-        mover = motion.predict(belief, leaving, habit[:, None])
-        belief = motion.update(mover, empty, look, strayed=none, missed=none)[0].sum(1)
+        mover = world.predict(belief, leaving, habit[:, None], label)
+        belief = world.update(mover, empty, look, none, none, label)[0].sum(1)
     assert belief == pytest.approx(expected / expected.sum())
 
 
@@ -60,10 +62,10 @@ def test_a_mover_among_twins(mover, twin, ratio):
     without, look, none = np.zeros((4, 2, 2)), np.ones((4, 2, 2)), np.zeros(4)
     without[:, 0, 0], without[:, 1, 0], look[:, 1] = 1 - twin, twin, ratio[:, None]
     stayed = np.stack([mover, none], axis=1)[..., None]
-    mover, without, _ = motion.update(stayed, without, look, strayed=none, missed=none)
+    mover, without, _ = world.update(stayed, without, look, none, none, world.Groups(np.array([4])))
     mover, twin = mover.sum((1, 2))[:3], without[:3, 1].sum(1)
     assert 1 - (1 - mover) * (1 - twin) == pytest.approx(occupancy / total)
-    assert motion.first_occupied(mover, twin) == pytest.approx(first / total)
+    assert first_occupied(mover, twin) == pytest.approx(first / total)
 
 
 @given(st.lists(GAPS, max_size=5), st.floats(0.1, 0.7), st.floats(0, 20))
@@ -91,10 +93,10 @@ def test_a_thing_that_may_leave_while_its_misses_come_in_bursts(gaps, miss_rate,
 def test_a_thing_or_a_ghost_that_stays_put_under_an_unknown_camera(later):
     """The sum is over every regime and class. A look is a gap, a step aside and its outcome."""
     settings = Settings(lifetime=1e15, learning=False, **PLAIN)
-    classes, weights = looks.classes(settings), np.zeros(2)
+    classes, weights = looks.classes_of(settings), np.zeros(2)
     for there, k in product(range(2), range(len(classes.rate))):
         rate, last, watch = classes.rate[k], True, 1
-        weight = rate * looks.unit(classes.weight.ravel()) @ classes.prior[:, there, k]
+        weight = rate * unit(classes.weight.ravel()) @ classes.prior[:, there, k]
         for gap, step, hit in later:
             repeats = math.exp(-gap / classes.seconds[k] - step / classes.metres[k])
             weight *= repeats * (hit == last) + (1 - repeats) * (rate if hit else 1 - rate)
@@ -121,4 +123,4 @@ def test_the_bits_of_a_look_are_its_information_gain(p, if_empty, if_occupied):
 
 @pytest.mark.parametrize("settings", [Settings(), Settings(noise=KnownNoise(0.3, 5))])
 def test_every_prior_over_classes_sums_to_one(settings):
-    assert looks.classes(settings).prior.sum(2) == pytest.approx(1)
+    assert looks.classes_of(settings).prior.sum(2) == pytest.approx(1)
