@@ -28,7 +28,7 @@ import pandas as pd
 
 from rsm.agent import Episodes
 from rsm.experiments.ablation import PARTS, without_each_part
-from rsm.experiments.charts import cause_and_effect, plot_costs, plot_parts
+from rsm.experiments.charts import cause_and_effect, plot_costs
 from rsm.experiments.comparison import (
     PER_SENSOR,
     by_sensor,
@@ -36,19 +36,10 @@ from rsm.experiments.comparison import (
     quote_contest,
     readable,
     standings,
-    standings_by,
     winner,
     without_twins,
 )
-from rsm.experiments.contest import (
-    EPISODES,
-    TUNED,
-    Contest,
-    Lineup,
-    contender_list,
-    entered,
-    recorded_settings,
-)
+from rsm.experiments.contest import EPISODES, TUNED, Contest, contender_list, entered
 from rsm.experiments.replay import Replay
 from rsm.experiments.trials import Questions, summarize_trials
 from rsm.paper import Chapter, calibration_error, live, reliability, scrubber
@@ -113,25 +104,24 @@ for doubt in (0.05, 0.005):
 
 # %% tags=["hide-input"]
 about = f"the baselines' settings, tuned on {EPISODES.cases} other runs under each sensor"
-settings = recorded_settings(chapter, EPISODES, about)
-chapter.download("settings", settings)
+settings = EPISODES.settings(chapter, about)
 
 # %%
-baselines = Lineup(settings, price)
-contest = Contest(questions, policies, baselines, given={"adaptive": ours})
+contest = Contest(questions, policies, settings, price, given={"adaptive": ours})
 runs = chapter.sweep(contest)
 
 # %% [markdown] tags=["top"]
-# The mug has moved to the counter. Pick a sensor, and see where and when our policy looks. Each run is
-# a typical one: of those whose first look misses the mug, it is the one of median length.
+# The mug has moved to the counter. Pick a sensor, and see where (black dots) and when our policy looks.
+# Each run is a typical one: of those whose first look misses the mug, it is the one of median length.
 
 # %% tags=["hide-input", "top"]
 hero = "adaptive" if "adaptive" in policies else policies[0]
+explored = [Episodes(seed) for seed in sixth]
 
 
 def typical(sensor):
-    policy, scenario = contest.policy(hero, sensor), SCENARIOS[scenarios[0]]
-    replays = [Replay(policy, scenario, load_sensor(sensor), seed) for seed in sixth]
+    policy, scenario = contest.lineup(sensor)[hero], SCENARIOS[scenarios[0]]
+    replays = [Replay(each, policy, scenario, load_sensor(sensor)) for each in explored]
     missing = [replay for replay in replays if not replay.steps[0].readings] or replays
     return sorted(missing, key=lambda replay: replay.outcome.seconds)[len(missing) // 2]
 
@@ -139,7 +129,7 @@ def typical(sensor):
 case = {label_of(sensor): typical(sensor) for sensor in sensors}
 alt = "The spots that the agent looked from, and its belief about the mug after each look"
 start = [label_of("bursty" if "bursty" in sensors else sensors[0])]
-scrubber(lambda name: case[name].overview(), {"sensor": list(case)}, alt, start, menu=True)
+scrubber(lambda name: case[name].picture(), {"sensor": list(case)}, alt, start, menu=True)
 
 # %% [markdown]
 # ## The result
@@ -147,7 +137,6 @@ scrubber(lambda name: case[name].overview(), {"sensor": list(case)}, alt, start,
 # %% tags=["hide-input", "remove-output"]
 chapter.save(runs, summarize_trials(runs, "sensor"))
 chapter.download("standings", table := standings(runs))
-chapter.download("standings_by_sensor", standings_by(runs, ["sensor"]))
 looking = [x for x in table.index if table.looks[x] > 0 or x not in PUBLISHED]
 table = without_twins(table.loc[looking or table.index])
 chapter.figure("costs", plot_costs(table, price))
@@ -195,7 +184,7 @@ rivals = [x for x in policies if x in (*TUNED, "sidestepping", "adaptive") or la
 rivals = rivals or [x for x in policies if not x.endswith(PER_SENSOR)] or policies
 at_price = {price: standings(runs[runs.policy.isin(rivals)])}
 for other in EPISODES.prices:
-    repriced = replace(contest, policies=rivals, lineup=Lineup(settings, other))
+    repriced = replace(contest, policies=rivals, price=other)
     at_price[other] = standings(chapter.sweep(repriced, sixth))
 keyed = {(x.second_price, x.error_price): rows for x, rows in at_price.items()}
 chapter.download("prices", pd.concat(keyed, names=["second_price", "error_price"]))
@@ -233,38 +222,36 @@ any_value
 
 # %% [markdown]
 # ## What each part earns
+#
+# Each row switches one part of our policy or memory off, under all the sensors. The last column is
+# what that adds to the cost, with a 95% interval that is paired over {glue:text}`sixth` seeds.
 
-# %% tags=["hide-input", "remove-output"]
+# %% tags=["hide-input"]
 if "adaptive" in policies:
-    variants = without_each_part(ours) | {"adaptive": ours, "hasty": replace(ours, sure=0.6)}
+    variants = without_each_part(ours) | {"hasty": replace(ours, sure=0.6)}
     ablated = chapter.sweep(replace(contest, policies=list(variants), given=variants), sixth)
     hasty, ablated = ablated[ablated.policy == "hasty"], ablated[ablated.policy != "hasty"]
     bins = reliability(hasty.probability, hasty.memory_correct)
     chapter.quote(hasty_error=calibration_error(bins))
-    parts = standings(ablated).drop("adaptive").sort_values("extra", ascending=False)
-    chapter.download("parts", parts)
-    chapter.download("parts_by_sensor", standings_by(ablated, ["sensor"]))
-    chapter.figure("ablation", plot_parts(parts))
+    whole = runs[(runs.policy == "adaptive") & runs.seed.isin(sixth)]
+    parts = (
+        standings(pd.concat([ablated, whole]))
+        .drop("adaptive")
+        .sort_values("extra", ascending=False)
+    )
+    parts = parts.rename(index=PARTS)
+    shown = readable(parts).drop(columns="Name to type").rename(columns={"Method": "Without"})
+    chapter.table("parts", shown)
     for name, chosen in {
         "earning": parts.extra > parts.extra_margin,
         "idle": ~(parts.extra > parts.extra_margin),
     }.items():
-        listed = "; ".join(PARTS.get(part, part) for part in parts.index[chosen])
-        chapter.claim(chosen.any(), **{name: listed})
+        chapter.claim(chosen.any(), **{name: "; ".join(parts.index[chosen])})
 
 # %% [markdown]
-# ```{glue:figure} ablation
-# :name: fig-parts
-# :alt: The cost that is added when each part of our policy or memory is switched off.
-#
-# Each row switches one part off, under all the sensors. Lines are 95% intervals, paired over
-# {glue:text}`sixth` seeds.
-# ```
-#
 # These parts clearly earn their place here: {glue:text}`earning`. These do not: {glue:text}`idle`.
-# This experiment cannot test every part. Its scores are drawn at random, its sensor never goes dark, and
-# its history is five minutes long, which is too short for a habit. A part may also help under one sensor
-# and cost under another, as [the figures for each sensor](../book/results/adaptive/parts_by_sensor.csv) show.
+# Three more parts are left out, since this experiment cannot test them: its scores are drawn at random,
+# its sensor never goes dark, and its history is five minutes long, which is too short for a habit.
 #
 # ## Where it fails
 #

@@ -26,7 +26,7 @@ out_dir = None  # a folder for the tables and figures
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
-from rsm.experiments.charts import cause_and_effect, miss_statistics, plot_curves, plot_readings
+from rsm.experiments.charts import cause_and_effect, miss_statistics, plot_curves
 from rsm.experiments.comparison import (
     featured,
     quote_contest,
@@ -62,14 +62,10 @@ chapter.quote(seeds=seeds, model=model[-1], strength=strength[-1])
 # %% [markdown]
 # ## Two sensors
 #
-# A mug stays in view for forty seconds. Two simulated sensors link their errors from one look to the
-# next, each with a **strength** from 0 to 1.
+# Two simulated sensors link their errors from one look to the next, each with a **strength** from
+# 0 to 1.
 
 # %% tags=["hide-input", "remove-output"]
-strongest = {
-    f"{name} sensor, strength {strength[-1]:g}": MODELS[name](strength[-1]) for name in model
-}
-chapter.figure("readings_by_model", plot_readings(strongest))
 chapter.quote(
     published_lag=miss_statistics(Correlated(0.9))[1],
     bursty_lag=miss_statistics(Bursty(0.9))[1],
@@ -78,13 +74,6 @@ chapter.quote(
 )
 
 # %% [markdown]
-# ```{glue:figure} readings_by_model
-# :name: fig-models
-# :alt: Rows of forty looks under each sensor. Only the bursty sensor has long runs of misses.
-#
-# The published sensor scatters its misses, whatever its strength. The bursty one clusters them.
-# ```
-#
 # The **published** sensor {cite:p}`spatialmemory` has a hidden state that drifts, and scales the
 # chance of each error. Raising its strength from 0 to 0.9 mostly raises its miss rate, from
 # {glue:text}`weakest_rate:.2f` to {glue:text}`strongest_rate:.2f`. The correlation between one miss

@@ -35,17 +35,9 @@ sensors = "all"  # the seeds take turns with these; names, with arguments or not
 from dataclasses import replace
 
 from rsm import InputError
-from rsm.agent import Trail
 from rsm.experiments.charts import cause_and_effect
 from rsm.experiments.comparison import quote_contest, readable, standings, strongest
-from rsm.experiments.contest import (
-    HOUSES,
-    Contest,
-    Lineup,
-    contender_list,
-    entered,
-    recorded_settings,
-)
+from rsm.experiments.contest import HOUSES, Contest, contender_list, entered
 from rsm.experiments.errands import Errands
 from rsm.paper import Chapter, live, panels, scrubber
 from rsm.paper.parameters import optional, sensor_list, text
@@ -81,8 +73,7 @@ chapter.quote(seeds=seeds)
 
 # %% tags=["hide-input"]
 about = f"the baselines' settings, tuned on {HOUSES.cases * len(SENSORS)} other houses"
-settings = recorded_settings(chapter, HOUSES, about)
-chapter.download("settings", settings)
+settings = HOUSES.settings(chapter, about)
 
 
 # %%
@@ -90,7 +81,7 @@ def one_house(seed):
     return [Errands(seed, sensors[seed % len(sensors)], own_house)]
 
 
-contest = Contest(one_house, policies, Lineup(settings))
+contest = Contest(one_house, policies, settings)
 runs = chapter.sweep(contest)  # a row for each errand
 
 # %% tags=["hide-input", "remove-output"]
@@ -111,26 +102,27 @@ if "adaptive" in shown and len(shown) == 2:
 costs = runs.pivot_table("cost", "seed", "policy")
 gaps = (costs[shown[0]] - costs[shown[-1]]).sort_values(kind="stable")
 (case,) = one_house(int(gaps.index[len(gaps) // 2]))
-walks = {name: [] for name in shown}
-for name in shown:
-    trail = Trail()
-    for row in case.run(contest.policy(name, case.sensor), Budget(), trail):
-        walks[name].append((row, trail.route.copy(), [stop[0].cell for stop in trail.stops]))
-        trail.route.clear()
-        trail.stops.clear()
+lineup = contest.lineup(case.sensor)
+walks = {name: list(case.searches(lineup[name], Budget())) for name in shown}
+
+
+def counted(number, noun):
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def draw_errand(errand):
     target, told = case.targets[errand - 1], []
     figure, axes = panels([label_of(name) for name in shown], height=3.6)
     for ax, name in zip(axes, shown, strict=True):
-        (row, route, stops), color = walks[name][errand - 1], look_of(name)["color"]
+        row, (_, route, stops) = walks[name][errand - 1]
+        color = look_of(name)["color"]
         draw_house(ax, case.house, names=False)
         ax.plot(*zip(*route, strict=True), color=color, marker="s", markersize=8, markevery=[0])
         ax.plot(*zip(*stops, strict=True), "o", color=color)
         for place in case.places_of(target):
             ax.plot(*case.house.plan.furniture[place], "ko", markersize=14, markerfacecolor="none")
-        spent = f"{row['steps']} steps, {row['looks']} looks, {row['seconds']:.0f} s"
+        steps, looks = counted(row["steps"], "step"), counted(row["looks"], "look")
+        spent = f"{steps}, {looks}, {row['seconds']:.0f} s"
         told.append(f"{label_of(name)}: {'found' if row['success'] else 'failed'}; {spent}.")
     figure.suptitle(f"Fetch the {target} (sensor: {label_of(case.sensor)})")
     return figure, " ".join(told)

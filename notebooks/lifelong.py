@@ -36,15 +36,7 @@ import numpy as np
 import pandas as pd
 
 from rsm.experiments.comparison import quote_contest, readable, standings, strongest
-from rsm.experiments.contest import (
-    LIVES,
-    TUNING_ACTIONS,
-    Contest,
-    Lineup,
-    contender_list,
-    entered,
-    recorded_settings,
-)
+from rsm.experiments.contest import LIVES, TUNING_ACTIONS, Contest, contender_list, entered
 from rsm.experiments.lives import Life, right_in_each_minute
 from rsm.paper import Chapter, panels, scrubber
 from rsm.paper.parameters import integer, sensor_list
@@ -85,8 +77,7 @@ chapter.quote(seeds=seeds, actions=actions)
 # %% tags=["hide-input"]
 lives = f"{LIVES.cases * len(SENSORS)} other lives of {TUNING_ACTIONS} actions"
 about = f"the baselines' settings, tuned on {lives}"
-settings = recorded_settings(chapter, LIVES, about)
-chapter.download("settings", settings)
+settings = LIVES.settings(chapter, about)
 
 
 # %%
@@ -94,7 +85,7 @@ def one_life(seed):
     return [Life(seed, sensors[seed % len(sensors)], actions)]
 
 
-contest = Contest(one_life, policies, Lineup(settings))
+contest = Contest(one_life, policies, settings)
 runs = chapter.sweep(contest)  # a row for each life
 
 # %% tags=["hide-input", "remove-output"]
@@ -111,7 +102,7 @@ quote_contest(chapter, table)
 (life,) = one_life(chapter.seeds[min(2, seeds - 1)])
 shown = [x for x in dict.fromkeys(["verify", strongest(table), "adaptive"]) if x in policies]
 shown = shown or policies[:3]
-believed = {x: life.live(contest.policy(x, life.sensor), Budget()).believed for x in shown}
+believed = {x: life.live(contest.lineup(life.sensor)[x], Budget()).believed for x in shown}
 hours = np.arange(life.minutes) / 60
 
 

@@ -14,7 +14,7 @@ out_dir = None  # where to write tables and figures
 # %% tags=["remove-cell"]
 import pandas as pd
 
-from rsm.experiments.tutorial import draw_beliefs, draw_second_look
+from rsm.experiments.charts import draw_beliefs, draw_second_look
 from rsm.paper import Chapter, play, scrubber
 
 chapter = Chapter("tutorial", globals())  # saves this page's numbers

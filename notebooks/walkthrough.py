@@ -18,7 +18,7 @@ out_dir = None  # a folder for the tables and figures
 import pandas as pd
 
 from rsm import Memory
-from rsm.agent import Body, wander
+from rsm.agent import Body, Episodes, wander
 from rsm.drawing import draw_graph
 from rsm.experiments.replay import Replay
 from rsm.memory import Heuristic
@@ -112,39 +112,28 @@ scrubber(draw_exploration, {"look": list(news)}, "The agent's route, and its mem
 # after a wait or a step if that should tell more, until another look is not worth its price.
 
 # %%
-change, sensor = SCENARIOS[scenario], Independent(noise)
-replays = {x: Replay(load_policy(x), change, sensor, seed) for x in policies}
+explored, change, sensor = Episodes(seed), SCENARIOS[scenario], Independent(noise)
+replays = {x: Replay(explored, load_policy(x), change, sensor) for x in policies}
 
 # %% [markdown] tags=["top"]
 # Each starts from the same walk and gets the same first look. The red ring is where the agent
-# believes the mug to be.
+# believes the mug to be, and the black dots are where it has looked from.
 
 # %% tags=["hide-input", "top"]
 scenes = {
-    f"{label_of(name)}: {f'look {look}' if look <= len(replay.steps) else 'answer'}": (replay, look)
+    f"{label_of(name)}: {f'look {look}' if look else 'answer'}": (replay, look)
     for name, replay in replays.items()
-    for look in range(1, len(replay.steps) + 2)
+    for look in [*range(1, len(replay.steps) + 1), None]
 }
 scrubber(
     lambda scene: Replay.picture(*scenes[scene]),
     {"step": list(scenes)},
-    "The house with a ring on the believed place, and the mug's score at each look so far",
+    "The house with a ring on the believed place, and the belief and score at each look so far",
 )
 
 # %% [markdown]
-# Here is what our memory believed after each of its looks, and how each run ended.
-
-# %% tags=["hide-input", "remove-output"]
-if "adaptive" in replays:
-    chapter.figure("beliefs", replays["adaptive"].overview()[0])
-
-# %% [markdown]
-# ```{glue:figure} beliefs
-# :name: fig-walkthrough-beliefs
-# :alt: The spots that the agent looked from, and its belief in each place after each look.
-#
-# Our memory moves its belief a look at a time, and stops when it is sure enough.
-# ```
+# The vote holds its belief until its last look. Our memory moves its belief a look at a time, and stops
+# when it is sure enough. Here is how each run ended.
 
 # %% tags=["hide-input"]
 runs = pd.DataFrame([replay.outcome for replay in replays.values()])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Knobs = Mapping[str, Sequence[Any]]  # the values that each field may take, in rising order
+Losses = NDArray[np.float64]  # one for each case
 
 FIRST_TUNING_SEED = 100_000  # no reported run uses a seed from here on
 ROUNDS = 3  # through all knobs, at most
@@ -55,18 +57,49 @@ def tune(
     jumps
         At the end, try so many random changes of two knobs at once, since some only pay together.
     """
-    race = _Race(starts[0], knobs, loss, cases, margin)
-    race.tries = tries + len(starts) - 1
+    leader, tries = starts[0], tries + len(starts) - 1
+    known: dict[tuple[Any, ...], list[float]] = {}
+
+    def key(candidate: Any) -> tuple[Any, ...]:
+        return tuple(getattr(candidate, name) for name in knobs)
+
+    def losses(candidate: Any, count: int = len(cases)) -> Losses:
+        own = known.setdefault(key(candidate), [])
+        own += [loss(candidate, case) for case in cases[len(own) : count]]
+        return np.array(own[:count])
+
+    def enter(candidate: Any) -> bool:
+        """Whether the candidate is no worse than the leader. If it is clearly better, it leads."""
+        nonlocal leader, tries
+        if key(candidate) == key(leader):
+            return True
+        tries -= 1
+        if tries < 0 or _is_hopeless(partial(losses, candidate), losses(leader)):
+            return False
+        gain = losses(leader) - losses(candidate)
+        if gain.mean() > margin * gain.std() / math.sqrt(len(gain)):
+            leader = candidate
+        return bool(gain.mean() >= 0)
+
     for start in starts[1:]:
-        race.enter(start)
-    _descend(race, knobs)
+        enter(start)
+    # Move each knob up and then down until it does harm. A tie goes on, to cross flat ground.
+    tried = {key(leader)}
+    for name in list(knobs) * ROUNDS:
+        now, values = getattr(leader, name), knobs[name]
+        for way in ([x for x in values if x > now], [x for x in values[::-1] if x < now]):
+            for value in way:
+                candidate = replace(leader, **{name: value})
+                if key(candidate) in tried:
+                    break
+                tried.add(key(candidate))
+                if not enter(candidate):
+                    break
     rng = np.random.default_rng(0)
     for _ in range(jumps):
         names = rng.permutation(list(knobs))[:2].tolist()
-        changes = {name: _near(getattr(race.leader, name), knobs[name], rng) for name in names}
-        race.enter(replace(race.leader, **changes))
-    settings = {name: getattr(race.leader, name) for name in knobs}
-    return Tuned(race.leader, settings, float(race.losses(race.leader, len(cases)).mean()))
+        enter(replace(leader, **{x: _near(getattr(leader, x), knobs[x], rng) for x in names}))
+    return Tuned(leader, dict(zip(knobs, key(leader), strict=True)), float(losses(leader).mean()))
 
 
 def grid(start: Any, knobs: Knobs) -> list[Any]:
@@ -75,63 +108,14 @@ def grid(start: Any, knobs: Knobs) -> list[Any]:
     return [replace(start, **dict(zip(knobs, values, strict=True))) for values in combinations]
 
 
-class _Race:
-    """The leader so far, and the losses of every candidate that has run against it."""
-
-    def __init__(
-        self,
-        leader: Any,
-        knobs: Knobs,
-        loss: Callable[[Any, Any], float],
-        cases: Sequence[Any],
-        margin: float,
-    ) -> None:
-        self.leader, self.knobs, self.loss, self.cases = leader, knobs, loss, cases
-        self.margin, self.tries = margin, math.inf
-        self._known: dict[tuple[Any, ...], list[float]] = {}
-
-    def key(self, candidate: Any) -> tuple[Any, ...]:
-        return tuple(getattr(candidate, name) for name in self.knobs)
-
-    def losses(self, candidate: Any, count: int) -> NDArray[np.float64]:
-        known = self._known.setdefault(self.key(candidate), [])
-        known += [self.loss(candidate, case) for case in self.cases[len(known) : count]]
-        return np.array(known[:count])
-
-    def enter(self, candidate: Any) -> bool:
-        """Whether the candidate is no worse than the leader. If it is clearly better, it leads."""
-        if self.key(candidate) == self.key(self.leader):
-            return True
-        self.tries -= 1
-        if self.tries < 0:
-            return False
-        to_beat = self.losses(self.leader, len(self.cases))
-        for count in (len(self.cases) // heat for heat in HEATS):
-            if count >= SMALLEST_HEAT:
-                gain = to_beat[:count] - self.losses(candidate, count)
-                # The leader's spread counts too: caution pays only when a rare error turns up.
-                if gain.mean() < -max(1.5 * gain.std(), to_beat.std() / 2) / math.sqrt(count):
-                    return False
-        gain = to_beat - self.losses(candidate, len(self.cases))
-        if gain.mean() > self.margin * gain.std() / math.sqrt(len(gain)):
-            self.leader = candidate
-        return bool(gain.mean() >= 0)
-
-
-def _descend(race: _Race, knobs: Knobs) -> None:
-    """Move each knob up and then down until it does harm. A tie goes on, to cross flat ground."""
-    tried = {race.key(race.leader)}
-    for _ in range(ROUNDS):
-        for name, values in knobs.items():
-            now = getattr(race.leader, name)
-            for way in ([x for x in values if x > now], [x for x in values[::-1] if x < now]):
-                for value in way:
-                    candidate = replace(race.leader, **{name: value})
-                    if race.key(candidate) in tried:
-                        break
-                    tried.add(race.key(candidate))
-                    if not race.enter(candidate):
-                        break
+def _is_hopeless(first_losses: Callable[[int], Losses], to_beat: Losses) -> bool:
+    for count in (len(to_beat) // heat for heat in HEATS):
+        if count >= SMALLEST_HEAT:
+            gain = to_beat[:count] - first_losses(count)
+            # The leader's spread counts too: caution pays only when a rare error turns up.
+            if gain.mean() < -max(1.5 * gain.std(), to_beat.std() / 2) / math.sqrt(count):
+                return True
+    return False
 
 
 def _near(now: Any, values: Sequence[Any], rng: np.random.Generator) -> Any:

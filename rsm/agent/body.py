@@ -1,17 +1,23 @@
-"""The agent's body: the only thing that touches the house. A step or a look takes a second."""
+"""The agent's body, which alone touches the house, and its first tour of that house."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from rsm.agent.navigation import Chart, Navigator
+import numpy as np
+
+from rsm.agent.navigation import Chart, Navigator, standing_on
 from rsm.frame import Frame
+from rsm.memory import Memory, Rule
 from rsm.perception import Perception
 from rsm.world import Cell, House, Pose
+from rsm.world.grid import HEADINGS
+
+STRIDE = 4  # steps between looks on a survey: half the range of sight
 
 
 @dataclass
 class Body:
-    """A sensor on wheels, with a clock and a count of what it has spent."""
+    """A sensor on wheels, with a clock and a count of its actions, which take a second each."""
 
     house: House
     perception: Perception
@@ -71,3 +77,60 @@ class Body:
         chart = self.navigator.chart
         if not walls <= chart.walls:
             self.navigator.chart = replace(chart, walls=chart.walls | walls)
+
+
+class Tour:
+    """The frames and the map of a first visit, from which any number of runs can start."""
+
+    def __init__(
+        self, house: House, perception: Perception, explore: Callable[[Body], Iterator[Frame]]
+    ) -> None:
+        body = Body.at_start(house, perception)
+        self.frames = list(explore(body))
+        self.time, self.chart = body.time, body.navigator.chart
+        self._memories: dict[Callable[[], Rule] | None, Memory] = {}
+
+    def explored(self, rule: Callable[[], Rule] | None = None) -> Memory:
+        """The memory after exploration. It is shared, so copy it before changing it."""
+        if rule not in self._memories:
+            memory = self._memories[rule] = Memory(rule() if rule else None)
+            for frame in self.frames:
+                memory.observe(frame)
+        return self._memories[rule]
+
+    def body(self, house: House, perception: Perception, pose: Pose, away: float) -> Body:
+        """A body with the tour's map, which is back after `away` seconds."""
+        return Body(house, perception, Navigator(self.chart, pose), self.time + away)
+
+
+def wander(body: Body, seed: int, steps: int = 150) -> Iterator[Frame]:
+    """The published random walk: left 25%, right 25%, forward 50%, and a look before each step."""
+    for draw in np.random.default_rng([seed, 0]).random(steps).tolist():
+        yield body.look()
+        pose = body.pose
+        body.step(pose.ahead() if draw >= 0.5 else pose.turned(-1 if draw < 0.25 else 1))
+
+
+def survey(body: Body) -> Iterator[Frame]:
+    """Go to the nearest edge of what has been seen and look over it, until there is none."""
+    seen: set[Cell] = set()
+    frontier: set[Pose] = set()
+    while True:
+        yield body.look()
+        new = body.house.plan.view(body.pose).cells - seen  # what a range finder would give
+        seen |= new
+        chart = body.navigator.chart
+        frontier -= _facing(new)
+        poses = (pose for cell in new - chart.walls for pose in standing_on(cell))
+        frontier |= {p for p in poses if (c := p.ahead().cell) not in seen and chart.is_free(c)}
+        if (route := chart.route(body.pose, *frontier)) is None:
+            return
+        for pose in route[:STRIDE]:
+            if not body.step(pose):
+                frontier -= _facing({pose.cell})
+                break
+
+
+def _facing(cells: Iterable[Cell]) -> set[Pose]:
+    """The poses that have one of these cells just ahead."""
+    return {Pose(x - dx, y - dy, f) for x, y in cells for f, (dx, dy) in enumerate(HEADINGS)}

@@ -1,9 +1,8 @@
 """The episode engine: it carries out a policy's looks, within a budget."""
 
 import math
-from collections.abc import Callable, Generator, Iterable, Mapping
-from functools import partial
-from typing import Any, Protocol, TypeVar, cast
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Protocol
 
 from rsm.errors import InputError
 from rsm.frame import Frame, Position
@@ -12,49 +11,24 @@ from rsm.verification import Answer, Budget, Look, Note, Policy, Task
 
 MOST_FREE_REQUESTS = 10_000  # notes and refused looks; a policy past this is in a loop
 
-Watcher = Callable[[Frame | Note], None]
-Goal = TypeVar("Goal")  # whatever a kind of body takes for a pose
 
+class Mover(Protocol):
+    """Any body that the engine can drive, as `Body` is for grid houses.
 
-class Planner(Protocol[Goal]):
-    """The agent's own map. Policies can reach it, so it must hold nothing of the true world."""
-
-    def begin_task(self) -> None:
-        """Forget every spot that was looked from, but for the present one."""
-
-    def plan(self, memory: Memory, look: Look) -> tuple[float, Goal] | None:
-        """The seconds of travel to the nearest pose that suits a look, and that pose."""
-
-    def spot(self, goal: Goal) -> Position:
-        """Where a pose is, in metres."""
-
-
-class Mover(Protocol[Goal]):
-    """Any body that the engine can drive. `Body` is the one for grid houses."""
+    Its `navigator` is its own map, with the methods of `Navigator`. Policies can reach that, so it
+    must hold nothing of the true world. One that can look in several ways also has `cameras`, with
+    the price of each in ordinary looks, and `look_with(camera)`.
+    """
 
     time: float
     looks: int
+    navigator: Any
 
-    @property
-    def navigator(self) -> Planner[Goal]: ...
-
-    def look(self) -> Frame:
-        """Take a frame, which takes a second, and note its spot on the map."""
+    def look(self) -> Frame: ...
 
     def wait(self, seconds: float) -> None: ...
 
-    def walk(self, goals: Iterable[Goal], deadline: float) -> bool:
-        """Go to the nearest goal, unless that would take until after the time `deadline`."""
-
-
-class Chooser(Protocol):
-    """What a body has besides, if it can look in several ways."""
-
-    @property
-    def cameras(self) -> Mapping[str, float]:
-        """The price of each kind of look, in ordinary looks."""
-
-    def look_with(self, camera: str) -> Frame: ...
+    def walk(self, goals: Iterable[Any], deadline: float) -> bool: ...
 
 
 def rule_of(policy: Policy) -> Callable[[], Rule] | None:
@@ -65,11 +39,11 @@ def rule_of(policy: Policy) -> Callable[[], Rule] | None:
 def ask(
     policy: Policy,
     memory: Memory,
-    body: Mover[Any],
+    body: Mover,
     target: str,
     budget: Budget | None = None,
     frame: Frame | None = None,
-    watch: Watcher | None = None,
+    watch: Callable[[Frame | Note], None] | None = None,
     only_here: bool = False,
 ) -> Answer:
     """Ask a policy where the target is, starting from `frame` or else from a new look.
@@ -78,12 +52,16 @@ def ask(
     """
     budget, frame = budget or Budget(), frame or body.look()
     last_look, deadline = body.looks + budget.looks, body.time + budget.seconds
-    body.navigator.begin_task()
-    steps_to = partial(_steps_to, body.navigator, memory)
-    spot_of = partial(_spot_of, body.navigator, memory)
-    cameras = getattr(body, "cameras", {})
-    result = policy(memory, Task(target, frame, budget, steps_to, only_here, spot_of, cameras))
+    navigator, cameras = body.navigator, getattr(body, "cameras", {})
+    navigator.begin_task()
 
+    def steps_to(look: Look) -> float | None:
+        return plan[0] if (plan := navigator.plan(memory, look)) else None
+
+    def spot_of(look: Look) -> Position | None:
+        return navigator.spot(plan[1]) if (plan := navigator.plan(memory, look)) else None
+
+    result = policy(memory, Task(target, frame, budget, steps_to, only_here, spot_of, cameras))
     reply: Frame | None = None
     handled: Frame | Note | None = frame
     for _ in range(budget.looks + MOST_FREE_REQUESTS):
@@ -107,7 +85,7 @@ def ask(
     raise InputError("the policy keeps asking for looks after it was sent None; it must answer")
 
 
-def _carry_out(look: Look, memory: Memory, body: Mover[Any], deadline: float) -> Frame | None:
+def _carry_out(look: Look, memory: Memory, body: Any, deadline: float) -> Frame | None:
     if not 0 <= look.wait < math.inf:
         raise InputError(f"a policy cannot wait {look.wait} seconds")
     if look.camera and not hasattr(body, "cameras"):
@@ -118,14 +96,5 @@ def _carry_out(look: Look, memory: Memory, body: Mover[Any], deadline: float) ->
     if plan[0] and not body.walk([plan[1]], deadline - look.wait - 1):
         return None
     body.wait(look.wait)
-    return cast(Chooser, body).look_with(look.camera) if look.camera else body.look()
-
-
-def _steps_to(navigator: Planner[Any], memory: Memory, look: Look) -> float | None:
-    plan = navigator.plan(memory, look)
-    return None if plan is None else plan[0]
-
-
-def _spot_of(navigator: Planner[Any], memory: Memory, look: Look) -> Position | None:
-    plan = navigator.plan(memory, look)
-    return None if plan is None else navigator.spot(plan[1])
+    frame: Frame = body.look_with(look.camera) if look.camera else body.look()
+    return frame

@@ -46,33 +46,30 @@ class Chart:
 
 @dataclass
 class Navigator:
-    """Where the agent is, where it has looked from, and what it knows of the floor.
-
-    A cell is a metre wide.
-    """
+    """Where the agent is, where it has looked from, and what it knows of the floor."""
 
     chart: Chart
     pose: Pose
     looked_from: set[Cell] = field(default_factory=set)
 
     def begin_task(self) -> None:
+        """Forget every spot that was looked from, but for the present one."""
         self.looked_from = {self.pose.cell}
 
     def spot(self, goal: Pose) -> Position:
+        """Where a pose is, in metres. A cell is a metre wide."""
         return float(goal.x), float(goal.y)
 
     def plan(self, memory: Memory, look: Look) -> tuple[int, Pose] | None:
-        """The steps to the pose for a look, going by the remembered coordinates of its places."""
+        """The steps to the nearest pose for a look, and that pose. It goes by remembered places."""
         if not look.places and not look.new_viewpoint:
             return 0, self.pose
         cells = [remembered_cell(memory, place) for place in look.places]
         if None in cells:
             return None
         used = self.looked_from if look.new_viewpoint else ()
-        apart = max(1, look.apart)
-        for steps, goal in _by_steps(
-            self.chart, self.pose, tuple(cells) or (self.pose.ahead().cell,)
-        ):
+        apart, in_view = max(1, look.apart), tuple(cells) or (self.pose.ahead().cell,)
+        for steps, goal in _by_steps(self.chart, self.pose, in_view):
             if all(math.dist(goal.cell, cell) >= apart for cell in used):
                 return steps, goal
         return None

@@ -1,25 +1,25 @@
 """Closed-loop search of a house. The planner is the same whatever the policy and its memory."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from rsm.agent.body import Body
+from rsm.agent.body import Body, Tour, survey
 from rsm.agent.engine import ask, rule_of
-from rsm.agent.explore import survey
-from rsm.agent.navigation import Chart, Navigator, standing_on, vantages
+from rsm.agent.navigation import standing_on, vantages
 from rsm.frame import Frame
-from rsm.memory import Memory, Place, Rule
-from rsm.perception import Perception, ViewCone
+from rsm.memory import Memory, Place
+from rsm.perception import Noise, ViewCone
 from rsm.verification import Budget, Note, Policy
 from rsm.world import Cell, House, Item, Pose
 
 MOST_ACTIONS = 500  # steps and looks in one search: over twice a tour of twelve rooms
 UNEXPECTED = 0.3  # chance, shared among all places, that the object is where no memory has it
-PRICES = Budget()
 STOP = 4  # what a stop is expected to cost, in steps
+TOUR = 2**32  # added to a seed, so that the tour has noise of its own
 
 
 class HouseCone(ViewCone):
@@ -35,124 +35,93 @@ class HouseCone(ViewCone):
         return [Item(x, x, plan.furniture[x]) for x in plan.view(pose).furniture if x != place]
 
 
-class Atlas:
-    """The agent's finished map, and which places each pose on it has in view."""
+class Search(NamedTuple):
+    """The place that was claimed, if any, the cells walked, and those where the agent asked."""
 
-    def __init__(self, chart: Chart, furniture: Mapping[str, Cell]) -> None:
-        from scipy.sparse import csr_array  # here, so that the package imports in a browser
+    place: str | None
+    route: list[Cell]
+    stops: list[Cell]
 
-        self.chart, self.furniture = chart, furniture
-        columns = [vantages(chart, (cell,)) for cell in furniture.values()]
-        self._poses = sorted({pose for column in columns for pose in column})
-        self._nodes = np.array([chart.node(pose) for pose in self._poses])
-        rows = {pose: row for row, pose in enumerate(self._poses)}
-        pairs = [(rows[pose], index) for index, column in enumerate(columns) for pose in column]
-        where = np.array(pairs, int).reshape(-1, 2).T
-        self._sees = csr_array((np.ones(len(pairs)), where), shape=(len(rows), len(columns)))
+
+class Surveyed(Tour):
+    """A house whose walls and furniture a tour has charted without error, as by a range finder.
+
+    Objects are known only through the `noise`.
+    """
+
+    def __init__(self, house: House, noise: Noise | None = None, seed: int = 0) -> None:
+        super().__init__(house, HouseCone(noise, seed + TOUR), survey)
+        self.noise, self.seed, self.start = noise, seed, house.plan.start
+        seen = {place for frame in self.frames for place in frame.places}
+        self.furniture = {name: cell for name, cell in house.plan.furniture.items() if name in seen}
+        # A cell that cannot be walked to counts as a wall, seen or not.
+        chart, steps = self.chart, self.chart.distances(self.start)
+        cells = product(range(chart.width), range(chart.height))
+        walls = (cell for cell in cells if steps[chart.node(Pose(*cell, 0))] == np.inf)
+        self.chart = replace(chart, walls=frozenset(walls))
+        self._seen_from = {
+            name: np.array([chart.node(pose) for pose in vantages(self.chart, (cell,))], int)
+            for name, cell in self.furniture.items()
+        }
+
+    def begin(self, policy: Policy, house: House, away: float = 0.0) -> tuple[Memory, Body]:
+        """A memory of the tour, and a body at the start, in the house as it is `away` s later."""
+        memory = self.explored(rule_of(policy)).copy()
+        for name, cell in self.furniture.items():
+            memory.places[name] = Place(memory.places[name].room, cell, 1)
+        return memory, self.body(house, HouseCone(self.noise, self.seed), self.start, away)
 
     def best(self, start: Pose, worth: Mapping[str, float], avoid: Iterable[Pose] = ()) -> Pose:
         """The pose with the most worth in view for each step that it takes to get there."""
-        gain = self._sees @ np.array([worth.get(place, 0.0) for place in self.furniture])
-        value = gain / (self.chart.distances(start)[self._nodes].astype(float) + STOP)
-        if cells := [self.chart.node(pose) // 4 for pose in avoid]:
-            value[np.isin(self._nodes // 4, cells)] *= 1e-3  # still better than seeing nothing
-        return self._poses[int(value.round(12).argmax())]
+        steps = self.chart.distances(start).astype(float)
+        value = np.zeros_like(steps)
+        for place, nodes in self._seen_from.items():
+            value[nodes] += worth.get(place, 0.0)
+        value /= steps + STOP
+        shunned = [self.chart.node(x) for pose in avoid for x in standing_on(pose.cell)]
+        value[shunned] *= 1e-3  # still better than seeing nothing
+        return self.chart.pose(int(value.round(12).argmax()))
 
-    def in_view(self, pose: Pose) -> list[str]:
-        row = self._sees[[self._poses.index(pose)]].toarray()[0]
-        return [place for place, seen in zip(self.furniture, row, strict=True) if seen]
+    def rounds(self, count: int = 4) -> list[Pose]:
+        """The stops of `count` rounds that each see every place, from cells not used before."""
+        stops = [self.start]
+        for _ in range(count):
+            left = list(self.furniture)
+            while left:
+                stops.append(self.best(stops[-1], dict.fromkeys(left, 1.0), avoid=stops[1:]))
+                left = [x for x in left if self.chart.node(stops[-1]) not in self._seen_from[x]]
+        return stops[1:]
 
+    def search(
+        self, policy: Policy, memory: Memory, body: Body, target: str, budget: Budget | None = None
+    ) -> Search:
+        """Find an object with the label `target` and walk to it, within `MOST_ACTIONS`.
 
-@dataclass
-class Surveyed:
-    """A house after the agent's first tour of it, from which any number of runs can start.
+        The agent walks to the pose with the best chance for its steps, and there asks the policy.
+        An answer among the places just looked at is claimed, and there is one claim. Otherwise
+        those places are struck off, until all have been and the list starts again.
+        """
+        last_action = body.steps + body.looks + MOST_ACTIONS
+        left: set[str] = set()
+        checked: set[str] = set()
+        route, stops = [body.pose.cell], []
+        body.on_step = lambda pose: route.append(pose.cell)
 
-    Walls and furniture are charted without error, as by a range finder. Objects are known only
-    through `perception`.
-    """
+        def watch(event: Frame | Note) -> None:
+            checked.update(event.places if isinstance(event, Frame) else ())
 
-    house: House
-    perception: Perception
-
-    def __post_init__(self) -> None:
-        body, plan = Body.at_start(self.house, self.perception), self.house.plan
-        self.frames = list(survey(body))
-        self.time = body.time
-        seen = {place for frame in self.frames for place in frame.places}
-        furniture = {name: cell for name, cell in plan.furniture.items() if name in seen}
-        self.atlas = Atlas(_closed(body.navigator.chart, plan.start), furniture)
-        self._memories: dict[Callable[[], Rule] | None, Memory] = {}
-
-    def memory(self, policy: Policy) -> Memory:
-        """A memory of the tour under the policy's rule. It is the caller's to change."""
-        if (rule := rule_of(policy)) not in self._memories:
-            memory = self._memories[rule] = Memory(rule() if rule else None)
-            for frame in self.frames:
-                memory.observe(frame)
-            for name, cell in self.atlas.furniture.items():
-                memory.places[name] = Place(memory.places[name].room, cell, 1)
-        return self._memories[rule].copy()
-
-    def body(self, house: House, perception: Perception, away: float = 0.0) -> Body:
-        """A body back at the start, in the house as it is `away` seconds after the tour."""
-        navigator = Navigator(self.atlas.chart, house.plan.start)
-        return Body(house, perception, navigator, self.time + away)
-
-
-@dataclass
-class Trail:
-    """What a search did: its route, and the pose, actions spent and answer at each stop."""
-
-    route: list[Cell] = field(default_factory=list)
-    stops: list[tuple[Pose, int, int, str | None]] = field(default_factory=list)
-
-
-def search(
-    policy: Policy,
-    memory: Memory,
-    body: Body,
-    atlas: Atlas,
-    target: str,
-    budget: Budget = PRICES,
-    trail: Trail | None = None,
-) -> str | None:
-    """Find an object with the label `target` and walk to it. Returns the place that is claimed.
-
-    The agent walks to the pose with the best chance for its steps, and there asks the policy,
-    within `budget`. An answer among the places just looked at is claimed, and there is one claim.
-    Otherwise those places are struck off, until all have been and the list starts again. `None`
-    means that `MOST_ACTIONS` ran out.
-    """
-    last_action = body.steps + body.looks + MOST_ACTIONS
-    left: set[str] = set()
-    checked: set[str] = set()
-    if trail:
-        trail.route.append(body.pose.cell)
-        body.on_step = lambda pose: trail.route.append(pose.cell)
-
-    def watch(event: Frame | Note) -> None:
-        checked.update(event.places if isinstance(event, Frame) else ())
-
-    while body.steps + body.looks < last_action:
-        left = left or set(atlas.furniture)
-        beliefs = [belief.distribution for belief in memory.instances(target, body.time)]
-        floor = UNEXPECTED / len(atlas.furniture)
-        chances = {x: floor + max((b.get(x, 0.0) for b in beliefs), default=0.0) for x in left}
-        body.walk([atlas.best(body.pose, chances)])
-        checked.clear()
-        place = ask(policy, memory, body, target, budget, watch=watch, only_here=True).place
-        if trail:
-            trail.stops.append((body.pose, len(trail.route), body.looks, place))
-        if place in checked:
-            body.walk(standing_on(atlas.furniture[place]))
-            return place if body.steps + body.looks <= last_action else None
-        left -= checked
-    return None
-
-
-def _closed(chart: Chart, start: Pose) -> Chart:
-    """The chart with a wall on every cell that cannot be walked to, seen or not."""
-    steps = chart.distances(start)
-    cells = product(range(chart.width), range(chart.height))
-    walls = (cell for cell in cells if steps[chart.node(Pose(*cell, 0))] == np.inf)
-    return replace(chart, walls=frozenset(walls))
+        while body.steps + body.looks < last_action:
+            left = left or set(self.furniture)
+            beliefs = [belief.distribution for belief in memory.instances(target, body.time)]
+            floor = UNEXPECTED / len(self.furniture)
+            chances = {x: floor + max((b.get(x, 0.0) for b in beliefs), default=0.0) for x in left}
+            body.walk([self.best(body.pose, chances)])
+            checked.clear()
+            place = ask(policy, memory, body, target, budget, watch=watch, only_here=True).place
+            stops.append(body.pose.cell)
+            if place in checked:
+                body.walk(standing_on(self.furniture[place]))
+                in_time = body.steps + body.looks <= last_action
+                return Search(place if in_time else None, route, stops)
+            left -= checked
+        return Search(None, route, stops)

@@ -18,6 +18,8 @@ PARTS = {
     "habits": "objects' habits",
     "learning": "learning the sensor",
 }
+# An episode has no dark sensor, random scores, and too short a history for a habit.
+UNTESTED = ("outages", "scores", "habits")
 
 
 def without_each_switch(whole: Any) -> dict[str, Any]:
@@ -27,6 +29,7 @@ def without_each_switch(whole: Any) -> dict[str, Any]:
 
 
 def without_each_part(whole: Adaptive) -> dict[str, Adaptive]:
-    """The policy without each switch that it or its memory has."""
+    """The policy without each switch that it or its memory has, and that a short episode tests."""
     memories = without_each_switch(whole.settings or Settings())
-    return without_each_switch(whole) | {x: replace(whole, settings=memories[x]) for x in memories}
+    tested = {x: replace(whole, settings=memories[x]) for x in memories if x not in UNTESTED}
+    return without_each_switch(whole) | tested

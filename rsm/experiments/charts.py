@@ -1,6 +1,6 @@
-"""The figures of the memory experiments."""
+"""The figures of the tutorial and of the memory experiments."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from rsm.experiments.ablation import PARTS
 from rsm.experiments.comparison import readable, winner
-from rsm.paper.style import BLACK, GREY, ORANGE, RED, SKY, label_of, legend, look_of, panels
+from rsm.paper.style import BLACK, BLUE, GREY, ORANGE, RED, SKY, label_of, legend, look_of, panels
 from rsm.perception import Glance, Noise
 from rsm.verification import Budget
 
@@ -35,43 +34,23 @@ def miss_statistics(noise: Noise) -> tuple[float, float]:
     return missed.mean(), np.corrcoef(missed[:, :-1].ravel(), missed[:, 1:].ravel())[0, 1]
 
 
-def draw_readings(ax: Axes, noise: Noise, seeds: int = 5, seconds: int = 40) -> None:
-    colors = ListedColormap(list(READINGS.values()))
-    grid = readings_of(noise, seeds, seconds)
-    ax.pcolormesh(grid, cmap=colors, vmin=0, vmax=2, edgecolors="white", linewidth=1)
-    ax.set(yticks=[], ylabel=f"{seeds} runs")
-    ax.spines[:].set_visible(False)
-
-
-def _key_of_readings(figure: Figure) -> None:
-    keys = [Patch(color=color, label=kind) for kind, color in READINGS.items()]
-    figure.legend(handles=keys, loc="outside upper center", ncols=3)
-
-
-def plot_readings(models: Mapping[str, Noise]) -> Figure:
-    """What each sensor reports of one object that stays in view, a row for each seed."""
-    figure, axes = panels(list(models), height=1.6, columns=1)
-    for ax, noise in zip(axes, models.values(), strict=True):
-        draw_readings(ax, noise)
-    axes[-1].set_xlabel("time (s), one look a second")
-    _key_of_readings(figure)
-    return figure
-
-
 def cause_and_effect(noise: Noise, table: pd.DataFrame) -> tuple[Figure, str, pd.DataFrame]:
     """A sensor's reports above how often each policy is right, who wins, and the `standings`."""
     titles = ["What the sensor reports of a mug, second by second", "How often the answer is right"]
     figure, (cause, effect) = panels(titles, 1.4 + 0.13 * len(table), columns=1, share=False)
     cause.get_gridspec().set_height_ratios([1, 0.45 * len(table) + 0.3])  # type: ignore[union-attr]
-    draw_readings(cause, noise)
-    cause.set_xticks([])
+    grid, kinds = readings_of(noise, seeds=5, seconds=40), ListedColormap(list(READINGS.values()))
+    cause.pcolormesh(grid, cmap=kinds, vmin=0, vmax=2, edgecolors="white", linewidth=1)
+    cause.set(xticks=[], yticks=[], ylabel=f"{len(grid)} runs")
+    cause.spines[:].set_visible(False)
     colors = [look_of(policy)["color"] for policy in table.index]
     bars = effect.barh([label_of(x) for x in table.index], table["right"], color=colors)
     effect.bar_label(bars, [f"{share:.1%}" for share in table["right"]], padding=3)
     effect.set(xlim=(0, 1.15), xticks=[0, 0.5, 1], ylim=(len(table) - 0.4, -0.6))
     effect.xaxis.set_major_formatter(PercentFormatter(1))
     effect.grid(False, axis="y")
-    _key_of_readings(figure)
+    keys = [Patch(color=color, label=kind) for kind, color in READINGS.items()]
+    figure.legend(handles=keys, loc="outside upper center", ncols=3)
     return figure, winner(table), readable(table, brief=True)
 
 
@@ -127,12 +106,39 @@ def plot_costs(table: pd.DataFrame, budget: Budget) -> Figure:
     return figure
 
 
-def plot_parts(table: pd.DataFrame) -> Figure:
-    """From the `standings` of `without_each_part`: what it costs to lose each part."""
-    parts = table.sort_values("extra").fillna(0)
-    figure, (ax,) = panels(height=0.9 + 0.27 * len(parts))
-    names = [f"without {PARTS.get(part, part)}" for part in parts.index]
-    ax.errorbar(parts["extra"], names, xerr=parts["extra_margin"], fmt="o", color=RED)
-    ax.axvline(0, color=BLACK, linewidth=0.8)
-    ax.set_xlabel("added cost of a question (in looks)")
+def draw_beliefs(stories: Mapping[str, tuple[Sequence[float], Sequence[float]]]) -> Figure:
+    """A titled panel for each story: its beliefs if looks are independent, and if they repeat."""
+    figure, axes = panels(list(stories), height=3.1)
+    for ax, (independent, alike) in zip(axes, stories.values(), strict=True):
+        _belief_curves(ax, independent, alike)
+    axes[0].set_ylabel("belief that it is there")
+    legend(figure)
     return figure
+
+
+def draw_second_look(
+    if_there: float, if_gone: float, independent: Sequence[float], alike: Sequence[float]
+) -> Figure:
+    """The chance that a second look misses too, beside the belief that follows from it."""
+    titles = ["Chance of a second miss", "Belief that the mug is there"]
+    figure, (cause, effect) = panels(titles, height=3.1, share=False)
+    bars = cause.bar(["if it is there", "if it has gone"], [if_there, if_gone], color=BLUE)
+    cause.bar_label(bars, fmt="{:.1%}")
+    cause.set_ylim(-0.03, 1.12)
+    cause.yaxis.set_major_formatter(PercentFormatter(1))
+    cause.grid(visible=False, axis="x")
+    _belief_curves(effect, independent, alike)
+    effect.set_xlabel("misses")
+    legend(figure)
+    return figure
+
+
+def _belief_curves(ax: Axes, independent: Sequence[float], alike: Sequence[float]) -> None:
+    for beliefs, color, line, label in (
+        (independent, GREY, "s--", "independent looks"),
+        (alike, RED, "o-", "looks that are alike"),
+    ):
+        ax.plot(beliefs, line, color=color, label=label)
+        ax.text(len(beliefs) - 0.8, beliefs[-1], f"{beliefs[-1]:.0%}", va="center")
+    ax.set(xlabel="looks", xticks=range(len(alike)), xlim=(-0.3, len(alike)), ylim=(-0.03, 1.12))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))

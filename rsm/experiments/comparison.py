@@ -47,12 +47,6 @@ def standings(runs: pd.DataFrame, also: Sequence[str] = ()) -> pd.DataFrame:
     return pd.DataFrame(rows).round(4).sort_values("cost", kind="stable").set_index("policy")
 
 
-def standings_by(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    """`standings` within each value of some columns, which lead its index."""
-    groups = runs.groupby(list(by), sort=False)
-    return pd.concat({key: standings(rows) for key, rows in groups}, names=list(by))
-
-
 def without_twins(table: pd.DataFrame) -> pd.DataFrame:
     """`standings` with one row where two built-in names stand for one rule."""
     pairs = ((a, b) for a, b in TWINS.items() if a in table.index and b in table.index)

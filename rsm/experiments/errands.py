@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from rsm.agent import HouseCone, Surveyed, Trail, search
+from rsm.agent.episode import AWAY
 from rsm.agent.navigation import standing_on
+from rsm.agent.search import Search, Surveyed
 from rsm.perception import load_sensor
 from rsm.verification import Budget, Policy
 from rsm.world import House, generate_house
 
 ERRANDS = 5
 MOVED = 0.5  # the share of objects that are put somewhere at random
-AWAY = 6 * 3600  # seconds between the tour and the errands
-TOUR = 2**32  # added to a seed, so that the tour has noise of its own
 
 
 class Errands:
@@ -26,35 +25,35 @@ class Errands:
     def __init__(self, seed: int, sensor: str, house: House | None = None) -> None:
         rng = np.random.default_rng([seed, 3])
         rooms = int(rng.integers(2, 13))
-        before = house or generate_house(
-            seed, rooms, int(rng.integers(3 * rooms, 1 + 200 * rooms // 12))
-        )
-        self.seed, self.sensor, self.house = seed, sensor, before
-        places = list(before.plan.furniture)
-        for index in np.flatnonzero(rng.random(len(before.items)) < MOVED).tolist():
-            self.house = self.house.moved(index, places[rng.integers(len(places))])
-        labels = sorted({item.label for item in before.items})
+        if house is None:
+            house = generate_house(seed, rooms, int(rng.integers(3 * rooms, 1 + 200 * rooms // 12)))
+        self.sensor, self.tour = sensor, Surveyed(house, load_sensor(sensor, house), seed)
+        places = list(house.plan.furniture)
+        for index in np.flatnonzero(rng.random(len(house.items)) < MOVED).tolist():
+            house = house.moved(index, places[rng.integers(len(places))])
+        self.house = house
+        labels = sorted({item.label for item in house.items})
         self.targets: list[str] = rng.permutation(labels)[:ERRANDS].tolist()
-        self.noise = load_sensor(sensor, before)
-        self.tour = Surveyed(before, HouseCone(self.noise, seed + TOUR))
 
     def places_of(self, label: str) -> list[str]:
         return sorted({x.place for x in self.house.items if x.label == label and x.place})
 
-    def run(
-        self, policy: Policy, budget: Budget, trail: Trail | None = None
-    ) -> Iterator[dict[str, Any]]:
-        """A row for each errand. `spl` is success × the fewest actions possible / those spent."""
-        body = self.tour.body(self.house, HouseCone(self.noise, self.seed), AWAY)
-        memory, atlas, plan = self.tour.memory(policy), self.tour.atlas, self.house.plan
+    def run(self, policy: Policy, budget: Budget) -> Iterator[dict[str, Any]]:
+        return (row for row, _ in self.searches(policy, budget))
+
+    def searches(self, policy: Policy, budget: Budget) -> Iterator[tuple[dict[str, Any], Search]]:
+        """Each errand, and its row. `spl` is success × the fewest actions possible / those made."""
+        memory, body = self.tour.begin(policy, self.house, AWAY)
+        plan = self.house.plan
         about = {"rooms": len(set(plan.rooms.values())), "objects": len(self.house.items)}
         for errand, target in enumerate(self.targets, start=1):
             places = self.places_of(target)
             goals = [pose for place in places for pose in standing_on(plan.furniture[place])]
-            shortest = 1 + len(atlas.chart.route(body.pose, *goals) or ())  # one look, to see it
+            shortest = 1 + len(self.tour.chart.route(body.pose, *goals) or ())  # and one look
             start, body.steps, body.looks, body.waited = body.time, 0, 0, 0
-            found = search(policy, memory, body, atlas, target, budget, trail) in places
-            yield about | {
+            search = self.tour.search(policy, memory, body, target, budget)
+            found = search.place in places
+            row = about | {
                 "errand": errand,
                 "success": found,
                 "spl": found * shortest / max(shortest, body.steps + body.looks),
@@ -64,3 +63,4 @@ class Errands:
                 "seconds": body.time - start,
                 "wrong": int(not found),
             }
+            yield row, search

@@ -1,18 +1,17 @@
 """Most of a day on patrol, in a house whose objects move, vanish and come back."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rsm.agent import Body, HouseCone, Surveyed, patrol, rounds
-from rsm.experiments.errands import TOUR
+from rsm.agent import Body, Surveyed, ask
+from rsm.frame import Frame
 from rsm.perception import load_sensor
 from rsm.verification import Budget, Policy
-from rsm.world import House, Item, generate_house
+from rsm.world import House, generate_house
 
 ROOMS, OBJECTS = 4, 12
 ACTIONS = 2000  # steps and looks in one life
@@ -43,6 +42,14 @@ def right_in_each_minute(truth: NDArray[np.int_], belief: NDArray[np.int_]) -> N
     return np.where(belief == GONE, (truth == GONE).all(0), (truth == belief).any(0))
 
 
+def most_in_doubt(labels: Sequence[str], beliefs: Mapping[str, str | None], frame: Frame) -> str:
+    """The first label that a frame contradicts, or else the first that is believed in view."""
+    read = {seen.label: seen.place for seen in frame.detections}
+    expected = {label: place for label, place in beliefs.items() if place in frame.places}
+    contradicted = [label for label in labels if read.get(label) != expected.get(label)]
+    return (contradicted or [label for label in labels if label in expected] or labels)[0]
+
+
 class Lived(NamedTuple):
     """The believed place of each label in each minute, and what was spent on the way."""
 
@@ -55,35 +62,41 @@ class Life:
     """One house, what happens in it, and a sensor. Every policy lives through the same."""
 
     def __init__(self, seed: int, sensor: str, actions: int = ACTIONS) -> None:
-        self.seed, self.sensor, self.house = seed, sensor, generate_house(seed, ROOMS, OBJECTS)
-        self.noise = load_sensor(sensor, self.house)
-        self.tour = Surveyed(self.house, HouseCone(self.noise, seed + TOUR))
-        self.stops = rounds(self.tour.atlas, self.house.plan.start)
+        self.sensor, self.house = sensor, generate_house(seed, ROOMS, OBJECTS)
+        self.tour = Surveyed(self.house, load_sensor(sensor, self.house), seed)
+        self.stops = self.tour.rounds()
         self.places = [*self.house.plan.furniture, None]
         self.minutes, rng = actions * REST // 60, np.random.default_rng([seed, 4])
         usual = [self.places.index(item.place) for item in self.house.items]
         self.at = np.array([drift(x, len(self.places) - 1, self.minutes, rng) for x in usual])
         labels = np.array([item.label for item in self.house.items])
         self.truth = {str(label): self.at[labels == label] for label in np.unique(labels)}
-        self._houses = [self._house_in(0)]
-        for minute, changed in enumerate(np.count_nonzero(np.diff(self.at), axis=0), start=1):
-            self._houses.append(self._house_in(minute) if changed else self._houses[-1])
-
-    def minute(self, time: float) -> int:
-        return int(time - self.tour.time) // 60
-
-    def house_at(self, time: float) -> House:
-        return self._houses[min(self.minutes - 1, self.minute(time))]
 
     def live(self, policy: Policy, budget: Budget) -> Lived:
-        body = self.tour.body(self.house, HouseCone(self.noise, self.seed))
-        memory, labels = self.tour.memory(policy), list(self.truth)
+        """Go round the stops. Each step and look costs `REST` seconds, so looks delay the round.
+
+        At a stop the agent looks, and asks the policy about the label that is most in doubt. Of
+        several, that is the one asked about longest ago.
+        """
+        memory, body = self.tour.begin(policy, self.house)
         numbers = {place: index for index, place in enumerate(self.places) if place}
+        queue, paid = list(self.truth), 0
         minutes, beliefs = [], []
-        tour = patrol(policy, memory, body, self.stops, labels, self.house_at, REST, budget)
-        for time, now in takewhile(lambda stop: self.minute(stop[0]) < self.minutes, tour):
-            minutes.append(self.minute(time))
-            beliefs.append([numbers[place] if place else GONE for place in now.values()])
+        for stop in cycle(self.stops):
+            if self._minute(body) >= self.minutes:
+                break
+            believed = {label: memory.where(label, body.time).place for label in self.truth}
+            minutes.append(self._minute(body))
+            beliefs.append([numbers[place] if place else GONE for place in believed.values()])
+            body.walk([stop])
+            body.time += REST * (body.steps + body.looks - paid)
+            paid = body.steps + body.looks
+            body.house = self._moved_on(body.house, min(self._minute(body), self.minutes - 1))
+            frame = body.look()
+            label = most_in_doubt(queue, believed, frame)
+            queue.remove(label)
+            queue.append(label)
+            ask(policy, memory, body, label, budget, frame, only_here=True)
         latest = np.searchsorted(minutes, np.arange(self.minutes), side="right") - 1
         return Lived(np.array(beliefs)[latest].T, body, len(minutes))
 
@@ -109,11 +122,11 @@ class Life:
             "wrong": wrong.mean(),
         }
 
-    def _house_in(self, minute: int) -> House:
-        cells = self.house.plan.furniture
-        places = (self.places[index] for index in self.at[:, minute])
-        items = [
-            Item(item.label, place, cells[place] if place else None)
-            for item, place in zip(self.house.items, places, strict=True)
-        ]
-        return replace(self.house, items=tuple(items))
+    def _minute(self, body: Body) -> int:
+        return int(body.time - self.tour.time) // 60
+
+    def _moved_on(self, house: House, minute: int) -> House:
+        for index, place in enumerate(self.at[:, minute]):
+            if house.items[index].place != self.places[place]:
+                house = house.moved(index, self.places[place])
+        return house

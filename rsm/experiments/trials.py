@@ -11,7 +11,7 @@ from rsm.paper.stats import Estimate, paired, summarize, wilson
 from rsm.paper.style import label_of
 from rsm.perception import Noise, ViewCone, load_sensor
 from rsm.verification import Budget, Policy, load_policy
-from rsm.verification.published import Checked
+from rsm.verification.limits import Checked
 from rsm.world import SCENARIOS, Scenario
 
 __all__ = ["MemoryTrial"]

@@ -76,12 +76,10 @@ class Misled:
     def see(self, house: House, pose: Pose, time: float) -> Frame:
         frame, scenario = self.perception.see(house, pose, time), self.scenario
         self._times.append(time)
-        lasts = len(self._times) <= scenario.false_frames
-        if not scenario.false_place or not (
-            lasts or time - self._times[0] < scenario.false_seconds
-        ):
+        place, seconds = scenario.false_place, time - self._times[0]
+        lasts = len(self._times) <= scenario.false_frames or seconds < scenario.false_seconds
+        if not (place and lasts):
             return frame
-        place = scenario.false_place
         false = Detection(self.target, place, FALSE_SCORE, house.plan.furniture[place])
         detections = [false if seen.label == self.target else seen for seen in frame.detections]
         return replace(frame, detections=detections)

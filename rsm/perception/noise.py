@@ -80,7 +80,10 @@ def _block(seed: int, entity: int, block: int) -> NDArray[np.float64]:
     return np.hstack([rng.random((BLOCK, 7)), rng.standard_normal((BLOCK, 3))])
 
 
-def _reading(now: Draws, wrong: Draws, wrong_rate: float = WRONG_PLACE) -> Reading:
+def _reading(glance: Glance, placed: int, wrong_rate: float = WRONG_PLACE) -> Reading:
+    """A sighting with the score of this second, and the place of the second `placed`."""
+    now = draws(glance.seed, glance.entity, glance.second)
+    wrong = draws(glance.seed, glance.entity, placed)
     score = 0.30 + 0.30 * now.score if now.weak < 0.2 else 0.75 + 0.20 * now.score
     which = wrong.which if wrong.wrong < wrong_rate else None
     return Reading(score, which, (JITTER * now.dx, JITTER * now.dy))
@@ -103,8 +106,8 @@ class Independent(_Rates):
     def read(self, glance: Glance) -> Reading | None:
         if self.miss_rate == 0:
             return Reading(CLEAN_SCORE)
-        now = draws(glance.seed, glance.entity, glance.second)
-        return None if now.miss < self.miss_rate else _reading(now, now, self.wrong_rate)
+        missed = draws(glance.seed, glance.entity, glance.second).miss < self.miss_rate
+        return None if missed else _reading(glance, glance.second, self.wrong_rate)
 
 
 @dataclass(frozen=True)
@@ -140,14 +143,10 @@ class Bursty(_Rates):
     miss_rate: float = 0.3
 
     def read(self, glance: Glance) -> Reading | None:
-        if _last_drawn(glance, KEEP_MISS, self.strength).miss < self.miss_rate:
+        renewed = _renewal(glance, KEEP_MISS, self.strength)
+        if draws(glance.seed, glance.entity, renewed).miss < self.miss_rate:
             return None
-        now = draws(glance.seed, glance.entity, glance.second)
-        return _reading(now, _last_drawn(glance, KEEP_WRONG, self.strength))
-
-
-def _last_drawn(glance: Glance, chain: int, keep: float) -> Draws:
-    return draws(glance.seed, glance.entity, _renewal(glance, chain, keep))
+        return _reading(glance, _renewal(glance, KEEP_WRONG, self.strength))
 
 
 @dataclass(frozen=True)
@@ -171,11 +170,9 @@ class RealBursts(_Rates):
     def read(self, glance: Glance) -> Reading | None:
         spell = _renewal(glance, KEEP_WRONG, math.exp(-self.tick / SPELL))
         flicker = max(spell, _renewal(glance, KEEP_MISS, math.exp(-self.tick / FLICKER)))
-        seed, entity = glance.seed, glance.entity
-        if draws(seed, entity, flicker).miss < _own_rate(seed, entity, spell, self.miss_rate):
-            return None
-        now = draws(seed, entity, glance.second)
-        return _reading(now, now)
+        rate = _own_rate(glance.seed, glance.entity, spell, self.miss_rate)
+        missed = draws(glance.seed, glance.entity, flicker).miss < rate
+        return None if missed else _reading(glance, glance.second)
 
 
 @lru_cache(maxsize=4096)
@@ -213,10 +210,8 @@ class BlindSpots(_Rates):
     miss_rate: float = 0.3
 
     def read(self, glance: Glance) -> Reading | None:
-        if _blindness(glance.seed, glance.entity, glance.viewpoint) < self.miss_rate:
-            return None
-        now = draws(glance.seed, glance.entity, glance.second)
-        return _reading(now, now)
+        missed = _blindness(glance.seed, glance.entity, glance.viewpoint) < self.miss_rate
+        return None if missed else _reading(glance, glance.second)
 
 
 @lru_cache(maxsize=4096)

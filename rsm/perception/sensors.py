@@ -5,16 +5,8 @@ from reprlib import repr as brief
 
 from rsm import specs
 from rsm.errors import InputError
-from rsm.perception.noise import (
-    CLEAN_SCORE,
-    BlindSpots,
-    Bursty,
-    Glance,
-    Independent,
-    Noise,
-    Reading,
-    RealBursts,
-)
+from rsm.perception import noise
+from rsm.perception.noise import Bursty, Glance, Independent, Noise, Reading
 from rsm.world import PUBLISHED_HOUSE, House
 
 
@@ -31,7 +23,7 @@ class ObjectsOnly:
 
     def read(self, glance: Glance) -> Reading | None:
         if glance.entity < self.furniture:
-            return Reading(CLEAN_SCORE)
+            return Reading(noise.CLEAN_SCORE)
         return Bursty(self.strength, self.miss_rate).read(glance)
 
 
@@ -39,28 +31,26 @@ SENSORS: dict[str, Noise] = {
     "clean": Independent(0),
     "independent": Independent(0.3),
     "bursty": Bursty(0.9),
-    "blind_spots": BlindSpots(0.3),
-    "real_bursts": RealBursts(),
+    "blind_spots": noise.BlindSpots(0.3),
+    "real_bursts": noise.RealBursts(),
     "objects_only": ObjectsOnly(),
 }
 
 
 def load_sensor(name: str, house: House = PUBLISHED_HOUSE) -> Noise:
     """A sensor as typed: `bursty`, `bursty(strength=0.5)`, or your own class as `mine:Flicker`."""
-    noise: Noise = specs.build("sensor", name, SENSORS)
-    if isinstance(noise, ObjectsOnly):
-        return replace(noise, furniture=len(house.plan.furniture))
-    if not specs.takes(getattr(noise, "read", None), 1):
+    sensor: Noise = specs.build("sensor", name, SENSORS)
+    if isinstance(sensor, ObjectsOnly):
+        return replace(sensor, furniture=len(house.plan.furniture))
+    if not specs.takes(getattr(sensor, "read", None), 1):
         raise InputError(f"sensor {name!r} needs a method read(glance)")
-    return noise
+    return sensor
 
 
 def check_sensor(name: str) -> None:
     """Try a sensor on a few glances, so that a broken one stops a run before its sweep."""
-    noise = load_sensor(name)
+    sensor = load_sensor(name)
     for second in range(20):
-        reading = noise.read(Glance(0, second % 9, second, second // 9, (3, 5)))
-        if reading is not None and not all(
-            hasattr(reading, x) for x in ("score", "wrong", "offset")
-        ):
+        reading = sensor.read(Glance(0, second % 9, second, second // 9, (3, 5)))
+        if reading is not None and not all(hasattr(reading, x) for x in Reading._fields):
             raise InputError(f"sensor {name!r} must return a Reading or None, not {brief(reading)}")

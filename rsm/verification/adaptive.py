@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
-from rsm.errors import InputError
 from rsm.evidence import likeliest
 from rsm.frame import Frame
 from rsm.memory import Bayes, Memory, Rule, Settings
 from rsm.memory.outlook import FAR, WAITS, Outlook, Plan
 from rsm.memory.table import Array
-from rsm.verification.policy import Answer, Budget, Decision, Inquiry, Look, Note, Task
+from rsm.verification.limits import Checked, Probability
+from rsm.verification.looking import Chances, in_words, maker
+from rsm.verification.policy import Answer, Budget, Decision, Inquiry, Look, Note, Task, rule_in
 
 ASIDE = (0.0, 1.0)  # metres: any spot that is new, or one at least this far from all used
 MOST_TRIPS = 3  # other places that are considered for the next look
@@ -22,13 +21,7 @@ UNSURE = 0.9  # an answer that is less probable is marked as uncertain
 PER_BIT = 0.6  # the share of an error's price that a bit of information is worth
 HASTE = 0.5  # looks added to each price when looks are ranked, which favours one that tells more
 
-
-class Option(NamedTuple):
-    """A look that could be taken next: as a request, as the memory sees it, and its price."""
-
-    look: Look
-    plan: Plan
-    price: float
+View = tuple[str, ...]  # places
 
 
 def worth(bits: Array, budget: Budget, ghost_share: float) -> Array:
@@ -41,7 +34,7 @@ def worth(bits: Array, budget: Budget, ghost_share: float) -> Array:
 
 
 @dataclass(frozen=True)
-class Adaptive:
+class Adaptive(Checked):
     """Take the look that tells most for its price, until none is worth its price.
 
     The answers are the places that were checked or where the object has been reported, and "none
@@ -49,77 +42,60 @@ class Adaptive:
     `sure`. `waits` and `moves` switch off waiting and walking, and `settings` are its memory's.
     """
 
-    sure: float = 0.99
+    sure: Probability = 0.99
     waits: bool = True
     moves: bool = True
     settings: Settings | None = None
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.sure, int | float) or not 0 <= self.sure <= 1:
-            raise InputError(f"sure must be between 0 and 1, not {self.sure!r}")
-
     @property
     def rule(self) -> Callable[[], Rule] | None:
-        return _rule(self.settings) if self.settings else None
+        return maker(Bayes, settings=self.settings) if self.settings else None
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        if not isinstance(rule := memory.rule, Bayes):
-            raise TypeError("the adaptive policy needs a memory with the Bayesian rule")
-        target, budget = task.target, task.budget
+        rule, target = rule_in(memory, Bayes), task.target
         before = memory.where(target).place
-        checked: dict[str, None] = {}
+        checked = dict.fromkeys(task.frame.places)
         frame: Frame | None = task.frame
         looks = 0
         while frame:
             memory.observe(frame)
-            if not task.only_here or frame is task.frame:
-                checked.update(dict.fromkeys(frame.places))
             if not task.only_here:
-                checked.update(dict.fromkeys(rule.home.leads(target)))
+                checked.update(dict.fromkeys([*frame.places, *rule.home.leads(target)]))
             outlook = Outlook(rule, target, checked, frame.time)
             place, probability = likeliest(outlook.belief)
-            verdict = f"{place or 'none of these places'} at {probability:.3f}"
-            if probability >= self.sure or looks >= budget.looks:
+            if probability >= self.sure or looks >= task.budget.looks:
                 break
-            if not (options := [*self._options(outlook.belief, frame, task)]):
-                break
-            bits = outlook.bits([option.plan for option in options])
-            prices = np.array([option.price for option in options])
             ghosts = 0 if place else rule.sensor(task.frame.camera or "")["ghost_share"]
-            pays = worth(bits, budget, ghosts) > prices
-            if not pays.any():
+            if not (look := self._best_look(outlook, ghosts, frame, task)):
                 break
-            look = options[np.argmax(pays * bits / (prices + HASTE))].look
-            yield Note(target, Decision.REOBSERVE, f"{verdict}; {_describe(look)}")
+            yield Note(target, Decision.REOBSERVE, f"{in_words(outlook.belief)}; {_describe(look)}")
             frame = yield look
             looks += 1
-        if probability < min(self.sure, UNSURE):
-            yield Note(target, Decision.UNCERTAIN, verdict)
-            return Answer(place, probability, uncertain=True)
-        yield Note(target, Decision.KEEP if place == before else Decision.ACCEPT, verdict)
-        return Answer(place, probability)
+        answer = Answer(place, probability, uncertain=probability < min(self.sure, UNSURE))
+        yield Note(target, Decision.of(answer, before), in_words(outlook.belief))
+        return answer
 
-    def _options(
-        self, belief: dict[str | None, float], frame: Frame, task: Task
-    ) -> Iterator[Option]:
-        """Each possible look, of each kind: from here or after a walk, at once or after a wait."""
+    def _best_look(self, outlook: Outlook, ghosts: float, frame: Frame, task: Task) -> Look | None:
+        """Of each kind of look, from here or after a walk, at once or after a wait, if any pays."""
         budget, cameras = task.budget, task.cameras or {frame.camera or "": 1.0}
-        for view, trip in self._trips(belief, tuple(frame.places)):
+        looks, plans, prices = [], [], []
+        for view, trip in self._trips(outlook.belief, tuple(frame.places)):
             for camera, price in cameras.items():
                 trip = replace(trip, camera=camera if camera in task.cameras else None)
                 if (steps := task.steps_to(trip)) is None:
                     continue
                 spot = (task.spot_of(trip) or FAR) if steps else None
                 for wait in WAITS if self.waits else (0,):
-                    time = frame.time + (seconds := steps + wait + 1)
-                    if time <= task.frame.time + budget.seconds:
-                        cost = budget.cost(looks=price, seconds=seconds, steps=steps)
-                        plan = Plan(view, time, spot, camera)
-                        yield Option(replace(trip, wait=wait), plan, cost)
+                    seconds = steps + wait + 1
+                    if frame.time + seconds <= task.frame.time + budget.seconds:
+                        looks.append(replace(trip, wait=wait))
+                        plans.append(Plan(view, frame.time + seconds, spot, camera))
+                        prices.append(budget.cost(looks=price, seconds=seconds, steps=steps))
+        bits = outlook.bits(plans)
+        pays = worth(bits, budget, ghosts) > prices
+        return looks[np.argmax(pays * bits / np.add(prices, HASTE))] if pays.any() else None
 
-    def _trips(
-        self, belief: dict[str | None, float], here: tuple[str, ...]
-    ) -> Iterator[tuple[tuple[str, ...], Look]]:
+    def _trips(self, belief: Chances, here: View) -> Iterator[tuple[View, Look]]:
         """Where the agent could stand, each with the places that would be in view."""
         yield here, Look()
         if not self.moves:
@@ -131,12 +107,6 @@ class Adaptive:
                 yield here, Look(places=needed, new_viewpoint=True, apart=apart)
         for place in [place for place in plausible if place not in here][:MOST_TRIPS]:
             yield (place,), Look(places=(place,))
-
-
-@cache
-def _rule(settings: Settings) -> Callable[[], Rule]:
-    """One maker for each setting, so that policies with equal settings share an exploration."""
-    return partial(Bayes, settings)
 
 
 def _describe(look: Look) -> str:

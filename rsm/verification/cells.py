@@ -4,15 +4,14 @@ A rule says how one look changes a cell (`update`), and what a cell then means (
 makes it a `Rule`, so that it plugs into the memory graph: `Memory(Share(window=20))`.
 """
 
-import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from rsm.errors import InputError
 from rsm.evidence import likeliest
 from rsm.frame import Detection, Frame, Position
 from rsm.memory import Belief
+from rsm.verification.limits import Checked, Probability
 
 
 class Cell(NamedTuple):
@@ -25,7 +24,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False)
-class CellRule:
+class CellRule(Checked):
     """A rule that judges a label at a place from the looks at that place alone.
 
     Parameters
@@ -36,7 +35,7 @@ class CellRule:
         Ignore a detection at a place that its frame does not list as in view.
     """
 
-    least_score: float = 0.0
+    least_score: Probability = 0.0
     listed_only: bool = False
     _looks: dict[str, int] = field(default_factory=dict, init=False, repr=False)
     _cells: dict[str, dict[str, Cell]] = field(default_factory=dict, init=False, repr=False)
@@ -111,10 +110,3 @@ class CellRule:
         twin._looks, twin._labels_on = self._looks.copy(), self._labels_on.copy()
         twin._cells = {label: cells.copy() for label, cells in self._cells.items()}
         return twin
-
-    def check(self, **ranges: tuple[float, float]) -> None:
-        """Refuse a setting that is outside its range."""
-        for name, (low, high) in {"least_score": (0, 1), **ranges}.items():
-            if not low <= (value := getattr(self, name)) <= high:
-                allowed = f"between {low:g} and {high:g}" if high < math.inf else f"{low:g} or more"
-                raise InputError(f"{name} must be {allowed}, not {value}")

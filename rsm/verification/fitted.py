@@ -23,6 +23,7 @@ from scipy.spatial.distance import cdist, pdist
 from rsm.errors import InputError
 from rsm.frame import Frame, Position
 from rsm.verification.cells import Cell, CellRule
+from rsm.verification.limits import Amount, Count, Probability
 from rsm.verification.looking import Chances, OnRule
 from rsm.verification.policy import Look, Task
 
@@ -141,9 +142,9 @@ class Fitted(CellRule):
     """
 
     model: SensorModel
-    leaves: float = 0.1
-    arrives: float = 0.1
-    trust: float = 1.0
+    leaves: Probability = 0.1
+    arrives: Probability = 0.1
+    trust: Amount = 1.0
     _visits: dict[str, tuple[tuple[Glimpse, ...], ...]] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -206,13 +207,12 @@ class FittedPolicy(OnRule):
     """
 
     kind: ClassVar = Fitted
-
     model: SensorModel
     _: KW_ONLY
-    sure: float = 0.9
-    pause: float = 0
-    looks: int = 8
-    enough: float = 0.5
+    sure: Probability = 0.9
+    pause: Amount = 0
+    looks: Count = 8
+    enough: Amount = 0.5
     leaves: float = 0.5
     arrives: float = 0.2
     trust: float = 1.0
@@ -222,7 +222,7 @@ class FittedPolicy(OnRule):
         place = next(here, None)
         return place, belief[place]
 
-    def next_look(self, task: Task, about: Collection[str | None], frames: Sequence[Frame]) -> Look:
+    def next_look(self, task: Task, before: str | None, frames: Sequence[Frame]) -> Look:
         used = tuple(map(_position, frames))
         had = _evidence(self.model, used)
 

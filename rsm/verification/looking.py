@@ -1,6 +1,6 @@
-"""The loop of every rival that decides when to stop: look until a simple model is sure."""
+"""What the rivals share: how they step aside, and the loop that looks until a model is sure."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cache, partial
 from typing import Any, ClassVar
@@ -8,8 +8,10 @@ from typing import Any, ClassVar
 from rsm.evidence import is_settled, likeliest
 from rsm.frame import Frame
 from rsm.memory import Memory, Rule
-from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task, look_again
-from rsm.verification.published import Checked, in_question, sifted
+from rsm.verification.limits import Amount, Checked, Count, Probability
+from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task, rule_in
+
+DETOUR = 6  # steps that a step aside may take beyond its distance: enough to go round and turn
 
 Chances = dict[str | None, float]  # of the places, and of `None` for none of them
 
@@ -28,15 +30,13 @@ class UntilSure(Checked):
         A report with a lower score counts as a miss.
     """
 
-    shares: ClassVar[tuple[str, ...]] = ("sure", "least_score")
-
-    sure: float = 0.99
-    pause: float = 19
-    looks: int = 8
+    sure: Probability = 0.99
+    pause: Amount = 19
+    looks: Count = 8
     _: KW_ONLY
-    aside: float = 0
-    least_looks: int = 0
-    least_score: float = 0
+    aside: Amount = 0
+    least_looks: Count = 0
+    least_score: Probability = 0
 
     def inquire(self, task: Task, before: str | None, take: Callable[[Frame], Chances]) -> Inquiry:
         """The loop. `take` takes in a frame and gives the belief, which was at `before`."""
@@ -45,21 +45,17 @@ class UntilSure(Checked):
         for taken in range(self.looks):
             if is_settled(belief, self.sure) and taken >= self.least_looks:
                 break
-            yield Note(task.target, Decision.REOBSERVE, _verdict(belief))
-            if not (frame := (yield self.next_look(task, in_question(task, before), frames))):
+            yield Note(task.target, Decision.REOBSERVE, in_words(belief))
+            if not (frame := (yield self.next_look(task, before, frames))):
                 break
             frames.append(sifted(frame, self.least_score))
             belief = take(frames[-1])
         answer = Answer(*self.decide(belief), uncertain=not is_settled(belief, self.sure))
-        decision = Decision.KEEP if answer.place == before else Decision.ACCEPT
-        yield Note(
-            task.target, Decision.UNCERTAIN if answer.uncertain else decision, _verdict(belief)
-        )
+        yield Note(task.target, Decision.of(answer, before), in_words(belief))
         return answer
 
-    def next_look(self, task: Task, about: Collection[str | None], frames: Sequence[Frame]) -> Look:
-        """The look to take after `frames`, when the question is `about` some places."""
-        return look_again(task, self.pause, self.aside, about)
+    def next_look(self, task: Task, before: str | None, frames: Sequence[Frame]) -> Look:
+        return look_again(task, before, self.pause, self.aside)
 
     def decide(self, belief: Chances) -> tuple[str | None, float]:
         return likeliest(belief)
@@ -78,18 +74,15 @@ class OnRule(UntilSure):
     @property
     def rule(self) -> Callable[[], Rule]:
         shared = [each.name for each in fields(self.kind) if hasattr(self, each.name)]
-        return _maker(self.kind, **{name: getattr(self, name) for name in shared})
+        return maker(self.kind, listed_only=True, **{name: getattr(self, name) for name in shared})
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        if not isinstance(rule := memory.rule, self.kind):
-            raise TypeError(f"this policy needs Memory({self.kind.__name__}())")
-        checked = dict.fromkeys(task.frame.places)
+        rule, checked = rule_in(memory, self.kind), dict.fromkeys(task.frame.places)
 
-        def take(frame: Frame) -> Chances:
+        def take(frame: Frame) -> Any:
             memory.observe(frame)
             checked.update(dict.fromkeys(() if task.only_here else frame.places))
-            chances: Chances = rule.among(task.target, checked, frame.time)
-            return chances
+            return rule.among(task.target, checked, frame.time)
 
         answer = yield from self.inquire(task, memory.where(task.target).place, take)
         belief = memory.where(task.target)
@@ -98,12 +91,34 @@ class OnRule(UntilSure):
         return answer
 
 
+def look_again(task: Task, before: str | None, pause: float, aside: float) -> Look:
+    """A look after `pause` seconds, from at least `aside` metres away if the map allows.
+
+    It keeps all of the first frame's places in view. Where that would be a detour, it keeps those
+    where the target was `before` or is reported, and failing that it stays where it is.
+    """
+    if aside:
+        view = tuple(task.frame.places)
+        reported = [seen.place for seen in task.frame.detections if seen.label == task.target]
+        for places in (view, tuple(place for place in view if place in (before, *reported))):
+            look = Look(pause, places, new_viewpoint=True, apart=aside)
+            if places and (steps := task.steps_to(look)) is not None and steps <= aside + DETOUR:
+                return look
+    return Look(pause)
+
+
+def sifted(frame: Frame, least_score: float) -> Frame:
+    """The frame without its low scores, which on a real detector are more often false."""
+    kept = [seen for seen in frame.detections if seen.score >= least_score]
+    return frame if len(kept) == len(frame.detections) else replace(frame, detections=kept)
+
+
 @cache
-def _maker(kind: Callable[..., Rule], **settings: Any) -> Callable[[], Rule]:
+def maker(kind: Callable[..., Rule], **settings: Any) -> Callable[[], Rule]:
     """One maker for each setting, so that policies with equal settings share an exploration."""
-    return partial(kind, listed_only=True, **settings)
+    return partial(kind, **settings)
 
 
-def _verdict(belief: Chances) -> str:
+def in_words(belief: Chances) -> str:
     place, probability = likeliest(belief)
     return f"{place or 'none of these places'} at {probability:.3f}"

@@ -3,13 +3,17 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Annotated
 
-from rsm.errors import InputError
 from rsm.evidence import normalize
 from rsm.memory import Belief
 from rsm.verification.cells import Cell, CellRule
+from rsm.verification.limits import Positive, Probability
 
 CERTAIN = 500.0  # log-odds that stand for a probability of 1; their exponential is still finite
+
+Likely = Annotated[float, 0.5, 1, "between 0.5 and 1"]
+Unlikely = Annotated[float, 0, 0.5, "between 0 and 0.5"]
 
 
 class Occupancy(CellRule):
@@ -64,13 +68,13 @@ class LogOdds(Occupancy):
         The clamps. With 0 and 1 there are none, and the rule counts hits against misses.
     """
 
-    hit: float = 0.7
-    miss: float = 0.4
-    low: float = 0.12
-    high: float = 0.97
+    hit: Likely = 0.7
+    miss: Unlikely = 0.4
+    low: Unlikely = 0.12
+    high: Likely = 0.97
 
     def __post_init__(self) -> None:
-        self.check(hit=(0.5, 1), miss=(0, 0.5), low=(0, 0.5), high=(0.5, 1))
+        super().__post_init__()
         self._steps = _logit(self.miss), _logit(self.hit)
         self._clamps = _logit(self.low), _logit(self.high)
 
@@ -99,16 +103,14 @@ class Persistence(Occupancy):
         The probability of a new feature. The paper's is 1; less allows for a false first reading.
     """
 
-    miss_rate: float = 0.3
-    false_rate: float = 0.02
-    lifetime: float = 6 * 3600.0
-    removal: float = 0.05
-    birth: float = 1.0
+    miss_rate: Probability = 0.3
+    false_rate: Probability = 0.02
+    lifetime: Positive = 6 * 3600.0
+    removal: Probability = 0.05
+    birth: Probability = 1.0
 
     def __post_init__(self) -> None:
-        self.check(miss_rate=(0, 1), false_rate=(0, 1), removal=(0, 1), birth=(0, 1))
-        if not self.lifetime > 0:
-            raise InputError(f"lifetime must be a positive number of seconds, not {self.lifetime}")
+        super().__post_init__()
         self._steps = (
             _log(self.miss_rate) - _log(1 - self.false_rate),
             _log(1 - self.miss_rate) - _log(self.false_rate),

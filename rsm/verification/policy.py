@@ -9,15 +9,15 @@ A policy holds no handle on the world. It sees a memory, a `Task` and the frames
         return Answer.of(memory.where(task.target))
 """
 
-from collections.abc import Callable, Collection, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from rsm.frame import Frame, Position
 from rsm.memory import Belief, Memory
 
-DETOUR = 6  # steps that a step aside may take beyond its distance: enough to go round and turn
+AnyRule = TypeVar("AnyRule")
 
 
 class Decision(StrEnum):
@@ -25,6 +25,12 @@ class Decision(StrEnum):
     KEEP = "keep"
     REOBSERVE = "re-observe"
     UNCERTAIN = "uncertain"
+
+    @classmethod
+    def of(cls, answer: "Answer", before: str | None) -> "Decision":
+        if answer.uncertain:
+            return cls.UNCERTAIN
+        return cls.KEEP if answer.place == before else cls.ACCEPT
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,19 +111,11 @@ class Answer:
         return cls(belief.place, belief.probability, uncertain)
 
 
-def look_again(task: Task, pause: float, aside: float, about: Collection[str | None] = ()) -> Look:
-    """A look after `pause` seconds, from at least `aside` metres away if the map allows.
-
-    It keeps all of the first frame's places in view. Where that would be a detour it keeps those
-    that the question is `about`, and failing that it stays where it is.
-    """
-    if aside:
-        view = tuple(task.frame.places)
-        for places in (view, tuple(place for place in view if place in about)):
-            look = Look(pause, places, new_viewpoint=True, apart=aside)
-            if places and (steps := task.steps_to(look)) is not None and steps <= aside + DETOUR:
-                return look
-    return Look(pause)
+def rule_in(memory: Memory, kind: type[AnyRule]) -> AnyRule:
+    """The memory's rule, for a policy that works with only one kind."""
+    if not isinstance(memory.rule, kind):
+        raise TypeError(f"this policy needs Memory({kind.__name__}())")
+    return memory.rule
 
 
 Inquiry = Generator[Look | Note, Frame | None, Answer]

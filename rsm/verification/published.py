@@ -1,47 +1,75 @@
-"""The published policies, and the plain vote that beats them."""
+"""The published policies. They act only where a frame contradicts the published memory."""
 
+import math
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
-from numbers import Real
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
-from rsm.errors import InputError
 from rsm.evidence import likeliest
-from rsm.frame import Frame
+from rsm.frame import Detection, Frame, canonical
 from rsm.memory import Heuristic, Memory
-from rsm.verification.conflicts import Conflict, find_conflicts
-from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Task, look_again
+from rsm.verification.limits import Amount, Checked, Count
+from rsm.verification.policy import Answer, Decision, Inquiry, Look, Note, Policy, Task, rule_in
+
+# From the published system.
+BELIEVED = 0.5  # weaker links raise no conflict
+ABSENCE = 0.55  # not seeing something is moderate evidence
 
 Votes = dict[str | None, float]
 
 
+class Conflict(NamedTuple):
+    """An object believed at one place and reported at another, or at none."""
+
+    label: str
+    believed: str | None
+    reported: str | None
+    score: float
+
+    def __str__(self) -> str:
+        if self.reported is None:
+            return f"not seen on the {self.believed}"
+        return f"read on the {self.reported} at {self.score:.2f}"
+
+
+def find_conflicts(links: Heuristic, frame: Frame, wanted: str | None = None) -> list[Conflict]:
+    """Moves, then absences. The work grows with what is in view, not with the memory.
+
+    An absence counts only if the furniture itself was detected. Any reading of a lost object,
+    or of a `wanted` one that is new, is a conflict too; that is how a belief recovers.
+    """
+
+    def believed(label: str) -> str | None:
+        place, confidence = links.believed(label, frame.time)
+        return place if confidence >= BELIEVED else None
+
+    readings: dict[str, list[Detection]] = {}
+    for seen in frame.detections:
+        if not seen.furniture:
+            readings.setdefault(seen.label, []).append(seen)
+    conflicts = []
+    for label, reports in readings.items():
+        known = label in links.links or label == wanted
+        if known and believed(label) not in [seen.place for seen in reports]:
+            best = max(reports, key=lambda seen: seen.score)
+            conflicts.append(Conflict(label, believed(label), best.place, best.score))
+    detected = {seen.label for seen in frame.detections if seen.furniture}
+    for place in frame.places:
+        for label in links.labels_on(place) if canonical(place) in detected else ():
+            if label not in readings and believed(label) == place:
+                conflicts.append(Conflict(label, place, None, ABSENCE))
+    return conflicts
+
+
 @dataclass(frozen=True)
-class Checked:
-    """A policy whose numbers are checked when it is made, and not in the middle of a sweep."""
-
-    shares: ClassVar[tuple[str, ...]] = ()  # the fields that are probabilities
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if name in self.shares and not 0 <= value <= 1:
-                raise InputError(f"{name} must be between 0 and 1, not {value}")
-            if isinstance(value, Real) and not float(value) >= 0:
-                raise InputError(f"{name} must be 0 or more, not {value}")
-
-
-@dataclass(frozen=True)
-class _OnHeuristic(Checked):
-    rule: ClassVar = Heuristic
-
-
-@dataclass(frozen=True)
-class Gate(_OnHeuristic):
+class Gate(Checked):
     """Accept each conflict whose score reaches `least_score`, and never look again."""
 
-    least_score: float
+    rule: ClassVar = Heuristic
+    least_score: Amount
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links, now = links_of(memory), task.frame.time
+        links, now = rule_in(memory, Heuristic), task.frame.time
         for conflict in find_conflicts(links, task.frame, task.target):
             if conflict.score >= self.least_score:
                 yield Note(conflict.label, Decision.ACCEPT, str(conflict))
@@ -52,31 +80,32 @@ class Gate(_OnHeuristic):
 
 
 @dataclass(frozen=True)
-class Verify(_OnHeuristic):
+class Verify(Checked):
     """Take new frames for each conflict, and let that object's scores vote by place.
 
     The defaults are the published ones. An unseen object is gone if its votes total at most
     `gone_below`; a new place needs `accept_above`. `only_target` leaves other conflicts alone.
     """
 
-    looks: int = 5
-    gone_below: float = 2.0
-    accept_above: float = 1.0
+    rule: ClassVar = Heuristic
+    looks: Count = 5
+    gone_below: Amount = 2.0
+    accept_above: Amount = 1.0
     only_target: bool = False
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links, now, uncertain = links_of(memory), task.frame.time, False
+        links, now, uncertain = rule_in(memory, Heuristic), task.frame.time, False
         for conflict in find_conflicts(links, task.frame, task.target):
             label = conflict.label
             if self.only_target and label != task.target:
                 continue
             yield Note(label, Decision.REOBSERVE, str(conflict))
-            if not (frames := (yield from _look(self.looks, Look))):
+            if not (frames := (yield from take_looks(self.looks, Look))):
                 uncertain |= label == task.target
                 continue
-            now, votes = frames[-1].time, _votes(frames, label)
+            now, votes = frames[-1].time, votes_for(label, frames)
             decision, place = self.decide(conflict, votes)
-            yield Note(label, decision, _tally(votes))
+            yield Note(label, decision, tally(votes))
             if decision is Decision.ACCEPT:
                 links.accept(label, place, now)
             elif decision is Decision.KEEP:
@@ -89,7 +118,7 @@ class Verify(_OnHeuristic):
     def decide(self, conflict: Conflict, votes: Votes) -> tuple[Decision, str | None]:
         if conflict.reported is None and sum(votes.values()) <= self.gone_below:
             return Decision.ACCEPT, None
-        leader, total = likeliest(votes) if votes else (conflict.believed, 0.0)
+        leader, total = likeliest(votes or {conflict.believed: 0.0})
         if leader == conflict.believed:
             return Decision.KEEP, leader
         if conflict.reported is None or total >= self.accept_above:
@@ -97,74 +126,15 @@ class Verify(_OnHeuristic):
         return Decision.UNCERTAIN, conflict.believed
 
 
-@dataclass(frozen=True)
-class AlwaysVote(_OnHeuristic):
-    """Take `looks` more frames, conflict or not, `pause` seconds and `aside` metres apart.
-
-    The first frame votes too, and a report under `least_score` does not.
-    Each object goes to the place with most votes, or is gone if its place was in view and no
-    place has more than `gone_below`. The frames are paid for, so every object in them is judged.
-    """
-
-    looks: int = 5
-    pause: float = 0
-    gone_below: float = 0
-    first_votes: bool = True
-    aside: float = 0
-    least_score: float = 0
-
-    def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links, task = links_of(memory), replace(task, frame=sifted(task.frame, self.least_score))
-        yield Note(task.target, Decision.REOBSERVE, "always")
-        about = in_question(task, links.believed(task.target, task.frame.time)[0])
-        frames = yield from _look(
-            self.looks, lambda: look_again(task, self.pause, self.aside, about)
-        )
-        frames = [sifted(frame, self.least_score) for frame in frames]
-        frames = [task.frame, *frames] if self.first_votes or not frames else frames
-        now, in_view = frames[-1].time, task.frame.places
-        labels = [label for place in in_view for label in links.labels_on(place)]
-        labels += [
-            seen.label for frame in frames for seen in frame.detections if not seen.furniture
-        ]
-        for label in dict.fromkeys(labels):
-            votes, (believed, _) = _votes(frames, label), links.believed(label, now)
-            leader, total = likeliest(votes) if votes else (None, 0.0)
-            if total <= self.gone_below:
-                leader = None if believed in in_view else believed
-            if label == task.target:
-                decision = Decision.KEEP if leader == believed else Decision.ACCEPT
-                yield Note(label, decision, _tally(votes))
-            if leader != believed:
-                links.accept(label, leader, now)
-        return Answer.of(memory.where(task.target, now))
-
-
-def links_of(memory: Memory) -> Heuristic:
-    if not isinstance(memory.rule, Heuristic):
-        raise TypeError("the published policies need Memory(Heuristic())")
-    return memory.rule
-
-
-def in_question(task: Task, believed: str | None) -> set[str | None]:
-    """Where the target was believed to be, and where the first frame reports it."""
-    return {believed, *(s.place for s in task.frame.detections if s.label == task.target)}
-
-
-def sifted(frame: Frame, least_score: float) -> Frame:
-    """The frame without its low scores, which on a real detector are more often false."""
-    kept = [seen for seen in frame.detections if seen.score >= least_score]
-    return frame if len(kept) == len(frame.detections) else replace(frame, detections=kept)
-
-
-def _look(count: int, look: Callable[[], Look]) -> Generator[Look, Frame | None, list[Frame]]:
+def take_looks(count: int, look: Callable[[], Look]) -> Generator[Look, Frame | None, list[Frame]]:
+    """So many frames, or as many as the budget allows."""
     frames: list[Frame] = []
     while len(frames) < count and (frame := (yield look())):
         frames.append(frame)
     return frames
 
 
-def _votes(frames: list[Frame], label: str) -> Votes:
+def votes_for(label: str, frames: list[Frame]) -> Votes:
     votes: Votes = {}
     for frame in frames:
         for seen in frame.detections:
@@ -173,6 +143,15 @@ def _votes(frames: list[Frame], label: str) -> Votes:
     return votes
 
 
-def _tally(votes: Votes) -> str:
-    tally = ", ".join(f"{place} {total:.1f}" for place, total in votes.items())
-    return f"total scores: {tally or 'none'}"
+def tally(votes: Votes) -> str:
+    totals = ", ".join(f"{place} {total:.1f}" for place, total in votes.items())
+    return f"total scores: {totals or 'none'}"
+
+
+PUBLISHED: dict[str, Policy] = {
+    "trust_memory": Gate(math.inf),
+    "trust_observation": Gate(0),
+    "gated_observation": Gate(0.7),
+    "verify_no_reobserve": Gate(0),
+    "verify": Verify(),
+}

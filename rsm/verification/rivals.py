@@ -3,8 +3,8 @@
 The defaults of these classes suit a task in which waiting is free, and are where tuning starts.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from rsm.evidence import likeliest, normalize, posterior
@@ -12,22 +12,53 @@ from rsm.frame import Frame
 from rsm.memory import Heuristic, Memory
 from rsm.tuning import Knobs
 from rsm.verification.counting import MeanScore
-from rsm.verification.looking import Chances, OnRule, UntilSure
+from rsm.verification.limits import Amount, Checked, Count, Probability
+from rsm.verification.looking import Chances, OnRule, UntilSure, look_again, sifted
 from rsm.verification.peers import LogOdds, Persistence
-from rsm.verification.policy import Inquiry, Task
-from rsm.verification.published import AlwaysVote, links_of
+from rsm.verification.policy import Answer, Decision, Inquiry, Note, Policy, Task, rule_in
+from rsm.verification.published import take_looks, tally, votes_for
 
 CONFUSIONS = 4  # places that a wrong reading could name
 LEAST_CHANCE = 1e-9  # of any reading, so that a rate of 0 cannot rule out every answer
 
 
 @dataclass(frozen=True)
-class PausedVote(AlwaysVote):
-    """`always_vote`, with time or distance between its looks, so that they err less alike."""
+class AlwaysVote(Checked):
+    """Take `looks` more frames, conflict or not, `pause` seconds and `aside` metres apart.
 
-    looks: int = 5
-    pause: float = 19
-    gone_below: float = 0
+    The first frame votes too, and a report under `least_score` does not. Each object goes to the
+    place with most votes, or is gone if its place was in view and none has over `gone_below`.
+    """
+
+    rule: ClassVar = Heuristic
+    looks: Count = 5
+    pause: Amount = 0
+    gone_below: Amount = 0
+    first_votes: bool = True
+    aside: Amount = 0
+    least_score: Amount = 0
+
+    def __call__(self, memory: Memory, task: Task) -> Inquiry:
+        links = rule_in(memory, Heuristic)
+        task = replace(task, frame=sifted(task.frame, self.least_score))
+        before, _ = links.believed(task.target, task.frame.time)
+        yield Note(task.target, Decision.REOBSERVE, "always")
+        taken = yield from take_looks(
+            self.looks, lambda: look_again(task, before, self.pause, self.aside)
+        )
+        frames = [task.frame] if self.first_votes or not taken else []
+        frames += [sifted(frame, self.least_score) for frame in taken]
+
+        def judge(label: str, believed: str | None) -> str | None:
+            votes = votes_for(label, frames)
+            if max(votes.values(), default=0) > self.gone_below:
+                return likeliest(votes)[0]
+            return None if believed in task.frame.places else believed
+
+        _judge_all(links, task.frame.places, frames, judge)
+        answer = Answer.of(memory.where(task.target, frames[-1].time))
+        yield Note(task.target, Decision.of(answer, before), tally(votes_for(task.target, frames)))
+        return answer
 
 
 @dataclass(frozen=True)
@@ -36,55 +67,43 @@ class Sequential(UntilSure):
 
     The remembered place starts at `stay`, and the other places and "none" share the rest. An
     object in view is missed at `miss_rate`, and else misplaced at `wrong`; one out of view is
-    reported at `ghost`. The frames are paid for, so every object in them is judged.
+    reported at `ghost`.
     """
 
     rule: ClassVar = Heuristic
-    shares: ClassVar = ("sure", "stay", "miss_rate", "wrong", "ghost", "least_score")
-
-    sure: float = 0.95
-    looks: int = 20
-    stay: float = 0.5
-    miss_rate: float = 0.3
-    wrong: float = 0.1
-    ghost: float = 0.01
+    sure: Probability = 0.95
+    looks: Count = 20
+    stay: Probability = 0.5
+    miss_rate: Probability = 0.3
+    wrong: Probability = 0.1
+    ghost: Probability = 0.01
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links = links_of(memory)
+        links = rule_in(memory, Heuristic)
+        before, _ = links.believed(task.target, task.frame.time)
         frames: list[Frame] = []
         view: dict[str, None] = {}  # every place looked at, since a step may bring more into view
-        reports: list[dict[str, set[str]]] = []  # for each frame, the places named for each label
 
-        def judge(label: str) -> Chances:
-            believed, _ = links.believed(label, frames[-1].time)
+        def weigh(label: str, believed: str | None) -> Chances:
             prior = self._prior(believed, view, len(memory.places))
             chances: Chances = dict.fromkeys(prior, 1.0)
-            for frame, report in zip(frames, reports, strict=True):
-                named = report.get(label, ())
+            for frame in frames:
+                named = [seen.place for seen in frame.detections if seen.label == label]
                 for place in prior:
                     chances[place] *= max(LEAST_CHANCE, self._chance(named, place, frame.places))
             return posterior(prior, chances)
 
         def take(frame: Frame) -> Chances:
             frames.append(frame)
-            reports.append({})
-            for seen in frame.detections:
-                reports[-1].setdefault(seen.label, set()).add(seen.place)
             view.update(dict.fromkeys(frame.places))
-            belief = judge(task.target)
+            belief = weigh(task.target, before)
             if task.only_here:
                 here = {x: p for x, p in belief.items() if x in task.frame.places}
                 return {**here, None: max(0.0, 1 - sum(here.values()))}
             return belief
 
-        before, _ = links.believed(task.target, task.frame.time)
         answer = yield from self.inquire(task, before, take)
-        labels = [label for place in view for label in links.labels_on(place)]
-        labels += [s.label for frame in frames for s in frame.detections if not s.furniture]
-        for label in dict.fromkeys(labels):
-            place, now = likeliest(judge(label))[0], frames[-1].time
-            if place != links.believed(label, now)[0]:
-                links.accept(label, place, now)
+        _judge_all(links, view, frames, lambda label, place: likeliest(weigh(label, place))[0])
         return answer
 
     def _prior(self, believed: str | None, view: Iterable[str], places: int) -> Chances:
@@ -101,9 +120,20 @@ class Sequential(UntilSure):
             return self.ghost / CONFUSIONS if named else 1 - self.ghost
         if not named:
             return self.miss_rate
-        return (1 - self.miss_rate) * (
-            1 - self.wrong if place in named else self.wrong / CONFUSIONS
-        )
+        placed = 1 - self.wrong if place in named else self.wrong / CONFUSIONS
+        return (1 - self.miss_rate) * placed
+
+
+def _judge_all(
+    links: Heuristic, view: Iterable[str], frames: list[Frame], judge: Callable[..., str | None]
+) -> None:
+    """The frames are paid for, so every object in them goes to `judge(label, believed place)`."""
+    labels = [label for place in view for label in links.labels_on(place)]
+    labels += [seen.label for frame in frames for seen in frame.detections if not seen.furniture]
+    for label in dict.fromkeys(labels):
+        believed, _ = links.believed(label, frames[-1].time)
+        if (place := judge(label, believed)) != believed:
+            links.accept(label, place, frames[-1].time)
 
 
 @dataclass(frozen=True)
@@ -111,7 +141,6 @@ class PersistencePolicy(OnRule):
     """Look until the Persistence Filter is sure. `Persistence` explains the parameters."""
 
     kind: ClassVar = Persistence
-
     miss_rate: float = 0.3
     false_rate: float = 0.005
     lifetime: float = 6 * 3600.0
@@ -124,8 +153,7 @@ class LogOddsPolicy(OnRule):
     """Look until clamped log-odds are sure. `LogOdds` explains the parameters."""
 
     kind: ClassVar = LogOdds
-
-    sure: float = 0.98
+    sure: Probability = 0.98
     hit: float = 0.97
     miss: float = 0.2
     low: float = 0.001
@@ -137,14 +165,13 @@ class RecentWindow(OnRule):
     """Look until `MeanScore` is sure. Its window may reach back to an earlier visit."""
 
     kind: ClassVar = MeanScore
-
-    sure: float = 0.9
-    pause: float = 0
-    looks: int = 5
+    sure: Probability = 0.9
+    pause: Amount = 0
+    looks: Count = 5
     window: int = 6
     enough: float = 0.3
-    aside: float = field(default=0.5, kw_only=True)
-    least_looks: int = field(default=2, kw_only=True)
+    aside: Amount = field(default=0.5, kw_only=True)
+    least_looks: Count = field(default=2, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -175,7 +202,7 @@ MISS_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65)
 RIVALS = {
     "always_vote": Rival(AlwaysVote()),
     "paused_vote": Rival(
-        PausedVote(pause=0, aside=1, first_votes=False),
+        AlwaysVote(aside=1, first_votes=False),
         knobs={
             **SPACING,
             "looks": (0, 1, 2, 3, 4, 5, 7, 10),
@@ -223,3 +250,11 @@ RIVALS = {
         starts=({}, {"miss": 0.1, "low": 0.01}, {"sure": 0.95, "miss": 0.3, "low": 0.3}),
     ),
 }
+
+
+def with_stepping(tuned: Mapping[str, Any]) -> dict[str, Policy]:
+    """These policies, and the vote and the sequential test made to step aside and never to wait."""
+    policies = dict(tuned)
+    for name, family in {"viewpoint_vote": "paused_vote", "sidestepping": "sequential"}.items():
+        policies[name] = replace(tuned[family], pause=0, aside=max(1, tuned[family].aside))
+    return policies

@@ -5,7 +5,7 @@ import re
 import string
 import unicodedata
 from collections import deque
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -38,9 +38,9 @@ class Line(NamedTuple):
 
 
 class Piece(NamedTuple):
-    line: Line
+    symbol: str
     name: str
-    room: str | None
+    room: str
     objects: list[str]
 
 
@@ -70,10 +70,13 @@ def parse_house(text: str) -> House:
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"a house file has at most {MOST_CHARACTERS:,} characters")
     rows, entries = _split(text)
-    facing = _facing(entries.pop(START, None))
-    pieces = {symbol: _piece(line) for symbol, line in entries.items()}
-    symbols, marks = _read_map(rows, pieces)
-    _check_names(pieces, marks)
+    facing = entries.pop(START, Line(0, "right"))
+    if facing.text.lower() not in FACINGS:
+        raise facing.error(f"{START!r} faces up, right, down or left, not {facing.text!r:.40}")
+    pieces = _pieces(entries)
+    symbols, marks = _read_map(rows, entries)
+    if unused := [symbol for symbol in entries if symbol not in marks]:
+        raise entries[unused[0]].error(f"{unused[0]!r} is not on the map")
     if START not in marks:
         raise rows[0].error(f"the map has no {START!r}; put it where the agent starts")
 
@@ -85,18 +88,13 @@ def parse_house(text: str) -> House:
             f"the room at column {x + 1} cannot be reached from {START!r}; "
             f"give it a door ({DOOR!r}) or fill it with {WALL!r}"
         )
-    furniture = {piece.name: marks[symbol] for symbol, piece in pieces.items()}
-    named = {furniture[piece.name]: piece.room for piece in pieces.values() if piece.room}
-    doors = {cell for cell in floor if symbols[cell] == DOOR}
-    plan = FloorPlan(
-        len(rows[0].text),
-        len(rows),
-        _rooms(named, floor, doors),
-        furniture,
-        Pose(*marks[START], facing),
-        frozenset(symbols.keys() - floor),
-    )
-    items = (Item(label, p.name, furniture[p.name]) for p in pieces.values() for label in p.objects)
+    furniture = {piece.name: marks[piece.symbol] for piece in pieces}
+    named = {marks[piece.symbol]: piece.room for piece in pieces if piece.room}
+    rooms = _rooms(named, floor, inside={cell for cell in floor if symbols[cell] != DOOR})
+    start = Pose(*marks[START], FACINGS.index(facing.text.lower()))
+    walls = frozenset(symbols.keys() - floor)
+    items = (Item(label, p.name, furniture[p.name]) for p in pieces for label in p.objects)
+    plan = FloorPlan(len(rows[0].text), len(rows), rooms, furniture, start, walls)
     return House(plan, tuple(items))
 
 
@@ -111,9 +109,7 @@ def format_house(house: House) -> str:
         if cell in marks:
             raise InputError(f"{name!r} shares its cell, which a house file cannot show")
         if unfit := [text for text in (name, room, *labels) if re.search(r"[():,;\r\n]", text)]:
-            raise InputError(
-                f"a name in a house file cannot hold any of ():,; as {unfit[0]!r} does"
-            )
+            raise InputError(f"a house file cannot show {unfit[0]!r}, which has one of ():,;")
         marks[cell] = symbol
         legend.append(f"{symbol} = {name} ({room}){': ' if labels else ''}{', '.join(labels)}")
 
@@ -162,20 +158,24 @@ def _split(text: str) -> tuple[list[Line], dict[str, Line]]:
     return rows, entries
 
 
-def _facing(line: Line | None) -> int:
-    if line is None:
-        return FACINGS.index("right")
-    if (word := line.text.lower()) not in FACINGS:
-        raise line.error(f"{START!r} faces {', '.join(FACINGS[:3])} or left, not {line.text!r:.40}")
-    return FACINGS.index(word)
-
-
-def _piece(line: Line) -> Piece:
-    if not (match := PIECE.fullmatch(line.text)):
-        raise line.error("write furniture as 'T = table (kitchen): blue mug, apple'")
-    labels = map(canonical, re.split("[,;]", match["objects"] or ""))
-    room = canonical(match["room"] or "") or None
-    return Piece(line, canonical(match["name"]), room, [label for label in labels if label])
+def _pieces(entries: dict[str, Line]) -> list[Piece]:
+    """The furniture. Each piece has a name of its own, which no object has either."""
+    pieces, lines = [], dict[str, int]()
+    for symbol, line in entries.items():
+        if not (match := PIECE.fullmatch(line.text)):
+            raise line.error("write furniture as 'T = table (kitchen): blue mug, apple'")
+        name, room = canonical(match["name"]), canonical(match["room"] or "")
+        if lines.setdefault(name, line.number) != line.number:
+            raise line.error(f"line {lines[name]} already has a {name!r}; number this one")
+        labels = map(canonical, re.split("[,;]", match["objects"] or ""))
+        pieces.append(Piece(symbol, name, room, [label for label in labels if label]))
+    count = 0
+    for piece, line in zip(pieces, entries.values(), strict=True):
+        if (count := count + len(piece.objects)) > MOST_OBJECTS:
+            raise line.error(f"a house has at most {MOST_OBJECTS:,} objects")
+        if clash := [label for label in piece.objects if label in lines]:
+            raise line.error(f"{clash[0]!r} is the furniture of line {lines[clash[0]]}; rename one")
+    return pieces
 
 
 def _read_map(rows: list[Line], pieces: Container[str]) -> tuple[dict[Cell, str], dict[str, Cell]]:
@@ -206,24 +206,8 @@ def _read_map(rows: list[Line], pieces: Container[str]) -> tuple[dict[Cell, str]
     return symbols, marks
 
 
-def _check_names(pieces: dict[str, Piece], marks: Container[str]) -> None:
-    lines: dict[str, int] = {}
-    for symbol, (line, name, _, _) in pieces.items():
-        if symbol not in marks:
-            raise line.error(f"{symbol!r} is not on the map")
-        if lines.setdefault(name, line.number) != line.number:
-            raise line.error(f"line {lines[name]} already has a {name!r}; number this one")
-    count = 0
-    for line, _, _, objects in pieces.values():
-        if (count := count + len(objects)) > MOST_OBJECTS:
-            raise line.error(f"a house has at most {MOST_OBJECTS:,} objects")
-        if clash := [label for label in objects if label in lines]:
-            raise line.error(f"{clash[0]!r} is the furniture of line {lines[clash[0]]}; rename one")
-
-
-def _rooms(named: dict[Cell, str], floor: set[Cell], doors: set[Cell]) -> dict[Cell, str]:
+def _rooms(named: dict[Cell, str], floor: set[Cell], inside: set[Cell]) -> dict[Cell, str]:
     """A cell is in the room of the nearest named furniture on its side of the doors."""
-    inside = floor - doors
     rooms, taken = _spread(named, inside), set(named.values())
     names = (name for n in range(1, len(floor) + 2) if (name := f"room {n}") not in taken)
     for cell in sorted(inside):
@@ -237,13 +221,9 @@ def _spread(sources: dict[Cell, str], cells: Container[Cell]) -> dict[Cell, str]
     """Give each of `cells` that can be walked to the name of its nearest source."""
     names, queue = dict(sources), deque(sources)
     while queue:
-        cell = queue.popleft()
-        for neighbour in _neighbours(cell):
+        x, y = queue.popleft()
+        for neighbour in ((x + dx, y + dy) for dx, dy in HEADINGS):
             if neighbour in cells and neighbour not in names:
-                names[neighbour] = names[cell]
+                names[neighbour] = names[x, y]
                 queue.append(neighbour)
     return names
-
-
-def _neighbours(cell: Cell) -> Iterator[Cell]:
-    return ((cell[0] + dx, cell[1] + dy) for dx, dy in HEADINGS)

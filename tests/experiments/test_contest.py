@@ -7,22 +7,13 @@ import pytest
 from rsm import InputError
 from rsm.agent import Episodes
 from rsm.experiments.comparison import featured, standings, strongest, verdict, winner
-from rsm.experiments.contest import (
-    ALL,
-    TUNED,
-    Arena,
-    Contest,
-    Lineup,
-    Search,
-    contender_list,
-    entered,
-)
+from rsm.experiments.contest import ALL, TUNED, Arena, Contest, contender_list, entered
 from rsm.experiments.errands import Errands
-from rsm.experiments.lives import Life
+from rsm.experiments.lives import GONE, Life
 from rsm.experiments.trials import MemoryTrial, Questions
 from rsm.memory import Bayes
 from rsm.perception import Bursty, Correlated, ViewCone
-from rsm.verification import POLICIES, PUBLISHED, Budget, PausedVote
+from rsm.verification import POLICIES, PUBLISHED, AlwaysVote, Budget
 from rsm.world import SCENARIOS
 
 
@@ -39,11 +30,11 @@ class Toy:
 
 @pytest.mark.parametrize("name", TUNED)
 def test_the_search_pays_for_what_the_sensor_and_the_price_call_for(name):
-    search = Search(name, Arena(Toy, cases=4))
+    rows = Arena(Toy, cases=4, prices=[Budget(error_price=0.1)]).tuned(TUNED.index(name))
+    found = {(row["tuned_for"], row["error_price"]): json.loads(row["settings"]) for row in rows}
 
-    def spacing(sensor, **prices):
-        policy = search.best(sensor, Budget(**prices)).best
-        return policy.pause, policy.aside
+    def spacing(sensor, error_price=200):
+        return found[sensor, error_price]["pause"], found[sensor, error_price]["aside"]
 
     assert [spacing(x) for x in (ALL, "clean", "bursty", "blind_spots")] == [
         (4, 1),
@@ -62,24 +53,24 @@ def test_no_search_tries_more_than_its_share():
             tried.add(policy)
             return super().run(policy, budget)
 
-    Search("persistence", Arena(Counted, cases=1, tries=5)).best(ALL, Budget())
+    next(Arena(Counted, cases=1, tries=5).tuned(TUNED.index("persistence")))
     assert 12 < len(tried) <= 12 + 5 + 1
 
 
 @pytest.fixture(scope="module")
-def lineup():
+def settings():
     rows = [
         (name, sensor, 0.2, 200, json.dumps({"pause": pause, "aside": 0}))
         for name in TUNED
         for sensor, pause in ((ALL, 2), ("bursty", 9))
     ]
     columns = ["policy", "tuned_for", "second_price", "error_price", "settings"]
-    return Lineup(pd.DataFrame(rows, columns=columns))
+    return pd.DataFrame(rows, columns=columns)
 
 
-def test_a_name_says_which_settings_it_gets(lineup):
+def test_a_name_says_which_settings_it_gets(settings):
     def spacing(name, sensor="bursty"):
-        policy = lineup.policy(name, sensor)
+        policy = Contest(None, [name], settings).lineup(sensor)[name]
         return policy.pause, policy.aside
 
     assert spacing("sequential") == spacing("sequential_per_sensor", "mine:Flicker") == (2, 0)
@@ -92,14 +83,14 @@ def test_a_name_says_which_settings_it_gets(lineup):
 
 
 @pytest.mark.parametrize("case", [Errands, lambda *given: Life(*given, actions=200)])
-def test_baselines_wait_step_aside_and_pay_for_it_without_our_memory(case, lineup, monkeypatch):
+def test_baselines_wait_step_aside_and_pay_for_it_without_our_memory(case, settings, monkeypatch):
     monkeypatch.setattr(Bayes, "observe", None)
     names = [
         "paused_vote(looks=2, pause=0)",
         "paused_vote(looks=2, pause=9)",
         "viewpoint_vote(looks=2)",
     ]
-    runs = pd.DataFrame(Contest(lambda seed: [case(seed, "clean")], names, lineup)(1))
+    runs = pd.DataFrame(Contest(lambda seed: [case(seed, "clean")], names, settings)(1))
     assert list(runs.cost) == pytest.approx(
         list(runs.looks + 0.2 * runs.seconds + 200 * runs.wrong)
     )
@@ -111,7 +102,7 @@ def test_baselines_wait_step_aside_and_pay_for_it_without_our_memory(case, lineu
 def test_sharing_frames_changes_no_run(noise):
     episodes = Episodes(3)
     shared = Questions(episodes, 3, noise)
-    for policy in (PausedVote(pause=1), *PUBLISHED.values(), PausedVote(pause=0, aside=1)):
+    for policy in (AlwaysVote(pause=1), *PUBLISHED.values(), AlwaysVote(aside=1)):
         for row, scenario in zip(shared.run(policy, Budget()), SCENARIOS.values(), strict=True):
             alone = episodes.run(policy, scenario, ViewCone(noise, 3))
             assert (
@@ -163,5 +154,14 @@ def test_a_verdict_follows_the_interval():
 
 
 def test_the_built_in_baselines_have_the_recorded_settings(results):
-    recorded = Lineup(results("adaptive", "recorded/tuning_settings"))
-    assert {name: recorded.policy(name, "clean") for name in POLICIES} == POLICIES
+    recorded = Contest(None, POLICIES, results("adaptive", "recorded/tuning_settings"))
+    assert recorded.lineup("clean") == POLICIES
+
+
+def test_a_patrol_notices_a_removal():
+    life = Life(0, "clean", actions=300)
+    label = next(label for label, objects in life.truth.items() if len(objects) == 1)
+    index = life.house.index(label)
+    life.at[index] = GONE
+    believed = life.live(POLICIES["adaptive"], Budget()).believed[list(life.truth).index(label)]
+    assert (life.places[believed[0]], believed[-1]) == (life.house.items[index].place, GONE)

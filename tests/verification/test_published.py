@@ -2,7 +2,8 @@ import pytest
 
 from rsm import Detection, Frame, InputError, Memory
 from rsm.memory import Heuristic
-from rsm.verification import Conflict, Decision, Verify, find_conflicts, load_policy
+from rsm.verification import Decision, Verify, load_policy
+from rsm.verification.published import Conflict, find_conflicts
 
 TABLE = Detection("table", "table", furniture=True)
 
