@@ -86,8 +86,10 @@ def tune(
     # Move each knob up and then down until it does harm. A tie goes on, to cross flat ground.
     tried = {key(leader)}
     for name in list(knobs) * ROUNDS:
-        now, values = getattr(leader, name), knobs[name]
-        for way in ([x for x in values if x > now], [x for x in values[::-1] if x < now]):
+        now = getattr(leader, name)
+        above = [x for x in knobs[name] if x > now]
+        below = [x for x in knobs[name] if x < now]
+        for way in (above, below[::-1]):
             for value in way:
                 candidate = replace(leader, **{name: value})
                 if key(candidate) in tried:

@@ -51,7 +51,8 @@ def ask(
     `watch` is told of each frame and note, once the policy has dealt with it.
     """
     budget, frame = budget or Budget(), frame or body.look()
-    last_look, deadline = body.looks + budget.looks, body.time + budget.seconds
+    last_look = body.looks + budget.looks
+    deadline = body.time + budget.seconds
     navigator, cameras = body.navigator, getattr(body, "cameras", {})
     navigator.begin_task()
 

@@ -68,7 +68,8 @@ class Navigator:
         if None in cells:
             return None
         used = self.looked_from if look.new_viewpoint else ()
-        apart, in_view = max(1, look.apart), tuple(cells) or (self.pose.ahead().cell,)
+        apart = max(1, look.apart)
+        in_view = tuple(cells) or (self.pose.ahead().cell,)
         for steps, goal in _by_steps(self.chart, self.pose, in_view):
             if all(math.dist(goal.cell, cell) >= apart for cell in used):
                 return steps, goal
@@ -114,7 +115,8 @@ def _search(chart: Chart, start: Pose, goals: Set[int]) -> tuple[list[float], di
     front, count = [chart.node(start)], 0
     steps[front[0]] = 0
     while front and goals.isdisjoint(front):
-        last, front, count = sorted(front, reverse=True), [], count + 1  # the order settles ties
+        count += 1
+        last, front = sorted(front, reverse=True), []  # the order settles ties
         for node in last:
             for move in moves[node % 4]:
                 if steps[after := node + move] > count and free[after]:

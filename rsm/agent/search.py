@@ -51,7 +51,9 @@ class Surveyed(Tour):
 
     def __init__(self, house: House, noise: Noise | None = None, seed: int = 0) -> None:
         super().__init__(house, HouseCone(noise, seed + TOUR), survey)
-        self.noise, self.seed, self.start = noise, seed, house.plan.start
+        self.noise = noise
+        self.seed = seed
+        self.start = house.plan.start
         seen = {place for frame in self.frames for place in frame.places}
         self.furniture = {name: cell for name, cell in house.plan.furniture.items() if name in seen}
         # A cell that cannot be walked to counts as a wall, seen or not.

@@ -39,7 +39,8 @@ def cause_and_effect(noise: Noise, table: pd.DataFrame) -> tuple[Figure, str, pd
     titles = ["What the sensor reports of a mug, second by second", "How often the answer is right"]
     figure, (cause, effect) = panels(titles, 1.4 + 0.13 * len(table), columns=1, share=False)
     cause.get_gridspec().set_height_ratios([1, 0.45 * len(table) + 0.3])  # type: ignore[union-attr]
-    grid, kinds = readings_of(noise, seeds=5, seconds=40), ListedColormap(list(READINGS.values()))
+    grid = readings_of(noise, seeds=5, seconds=40)
+    kinds = ListedColormap(list(READINGS.values()))
     cause.pcolormesh(grid, cmap=kinds, vmin=0, vmax=2, edgecolors="white", linewidth=1)
     cause.set(xticks=[], yticks=[], ylabel=f"{len(grid)} runs")
     cause.spines[:].set_visible(False)
@@ -91,7 +92,8 @@ def plot_costs(table: pd.DataFrame, budget: Budget) -> Figure:
         "time": (budget.second_price * table["seconds"], GREY),
         "wrong answers": (budget.error_price * (1 - table["right"]), ORANGE),
     }
-    names, left = [label_of(policy) for policy in table.index], np.zeros(len(table))
+    names = [label_of(policy) for policy in table.index]
+    left = np.zeros(len(table))
     for label, (width, color) in parts.items():
         ax.barh(names, width, left=left, color=color, label=label)
         left = left + width.to_numpy()

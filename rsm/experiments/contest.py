@@ -60,7 +60,8 @@ class Arena:
 
     def tuned(self, index: int) -> Iterator[Row]:
         """The cheapest settings found for the `index`th baseline, for each sensor and price."""
-        rival, sensors = RIVALS[TUNED[index]], list(SENSORS) * self.cases
+        rival = RIVALS[TUNED[index]]
+        sensors = list(SENSORS) * self.cases
         cases = [self.case(FIRST_TUNING_SEED + i, x) for i, x in enumerate(sensors)]
         spacings = [{x: y for x, y in each.items() if x in rival.knobs} for each in SPACINGS]
         starts = [replace(type(rival.policy)(), **x, **y) for x in spacings for y in rival.starts]

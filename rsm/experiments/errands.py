@@ -27,7 +27,8 @@ class Errands:
         rooms = int(rng.integers(2, 13))
         if house is None:
             house = generate_house(seed, rooms, int(rng.integers(3 * rooms, 1 + 200 * rooms // 12)))
-        self.sensor, self.tour = sensor, Surveyed(house, load_sensor(sensor, house), seed)
+        self.sensor = sensor
+        self.tour = Surveyed(house, load_sensor(sensor, house), seed)
         places = list(house.plan.furniture)
         for index in np.flatnonzero(rng.random(len(house.items)) < MOVED).tolist():
             house = house.moved(index, places[rng.integers(len(places))])
@@ -50,7 +51,8 @@ class Errands:
             places = self.places_of(target)
             goals = [pose for place in places for pose in standing_on(plan.furniture[place])]
             shortest = 1 + len(self.tour.chart.route(body.pose, *goals) or ())  # and one look
-            start, body.steps, body.looks, body.waited = body.time, 0, 0, 0
+            start = body.time
+            body.waited = body.steps = body.looks = 0
             search = self.tour.search(policy, memory, body, target, budget)
             found = search.place in places
             row = about | {

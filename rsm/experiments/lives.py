@@ -66,7 +66,8 @@ class Life:
         self.tour = Surveyed(self.house, load_sensor(sensor, self.house), seed)
         self.stops = self.tour.rounds()
         self.places = [*self.house.plan.furniture, None]
-        self.minutes, rng = actions * REST // 60, np.random.default_rng([seed, 4])
+        self.minutes = actions * REST // 60
+        rng = np.random.default_rng([seed, 4])
         usual = [self.places.index(item.place) for item in self.house.items]
         self.at = np.array([drift(x, len(self.places) - 1, self.minutes, rng) for x in usual])
         labels = np.array([item.label for item in self.house.items])

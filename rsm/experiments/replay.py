@@ -46,7 +46,8 @@ class Replay:
     def __init__(self, episodes: Episodes, policy: Policy, change: Scenario, noise: Noise) -> None:
         trace: list[Moment] = []
         sensor = ViewCone(noise, episodes.seed)
-        self.house, self.route = change.apply(episodes.house), [episodes.test_pose]
+        self.house = change.apply(episodes.house)
+        self.route = [episodes.test_pose]
         self.outcome = episodes.run(policy, change, sensor, trace, on_step=self.route.append)
         self.steps: list[Step] = []
         start = episodes.time + AWAY + 1
@@ -67,7 +68,9 @@ class Replay:
             draw_house(left, self.house, steps[-1].pose)
         else:
             draw_house(left, self.house, self.route[-1], [pose.cell for pose in self.route])
-        left.plot(*zip(*(step.pose.cell for step in steps), strict=True), ".", color=BLACK, zorder=6)
+        left.plot(
+            *zip(*(step.pose.cell for step in steps), strict=True), ".", color=BLACK, zorder=6
+        )
         believed = steps[-1].belief.place if look else self.outcome.answer
         if cell := self.house.plan.furniture.get(believed or ""):
             left.plot(*cell, "o", ms=19, mfc="none", color=RED, mew=2.5)

@@ -41,21 +41,22 @@ class ViewCone:
     def see(self, house: House, pose: Pose, time: float) -> Frame:
         if self._start is None:
             self._start = time
-        second, visible = int(time - self._start), house.plan.view(pose).cells
-        pieces, viewpoint, readings = len(house.plan.furniture), pose.cell, self._readings
+        second = int(time - self._start)
+        visible = house.plan.view(pose).cells
         detections = []
         for index, (label, place, cell) in enumerate(house.entities):
             if cell not in visible:
                 continue
-            earlier = readings.get(index, 0)
-            readings[index] = earlier + 1
-            reading = self.noise.read(Glance(self.seed, index, second, earlier, viewpoint))
+            earlier = self._readings.get(index, 0)
+            self._readings[index] = earlier + 1
+            reading = self.noise.read(Glance(self.seed, index, second, earlier, pose.cell))
             if reading is None:
                 continue
             if reading.wrong is not None and (others := self.mistakes(house, pose, place)):
                 place, _, cell = others[int(reading.wrong * len(others))]
             assert place is not None and cell is not None
-            furniture, position = index < pieces, None
+            furniture = index < len(house.plan.furniture)
+            position = None
             if self.locates_furniture or not furniture:
                 position = (cell[0] + reading.offset[0], cell[1] + reading.offset[1])
             detections.append(Detection(label, place, reading.score, position, furniture))
@@ -74,9 +75,11 @@ class Misled:
         self._times: list[float] = []
 
     def see(self, house: House, pose: Pose, time: float) -> Frame:
-        frame, scenario = self.perception.see(house, pose, time), self.scenario
+        frame = self.perception.see(house, pose, time)
+        scenario = self.scenario
         self._times.append(time)
-        place, seconds = scenario.false_place, time - self._times[0]
+        place = scenario.false_place
+        seconds = time - self._times[0]
         lasts = len(self._times) <= scenario.false_frames or seconds < scenario.false_seconds
         if not (place and lasts):
             return frame

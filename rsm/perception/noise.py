@@ -84,7 +84,8 @@ def _reading(glance: Glance, placed: int, wrong_rate: float = WRONG_PLACE) -> Re
     """A sighting with the score of this second, and the place of the second `placed`."""
     now = draws(glance.seed, glance.entity, glance.second)
     wrong = draws(glance.seed, glance.entity, placed)
-    score = 0.30 + 0.30 * now.score if now.weak < 0.2 else 0.75 + 0.20 * now.score
+    weak = now.weak < 0.2
+    score = 0.30 + 0.30 * now.score if weak else 0.75 + 0.20 * now.score
     which = wrong.which if wrong.wrong < wrong_rate else None
     return Reading(score, which, (JITTER * now.dx, JITTER * now.dy))
 
@@ -199,7 +200,8 @@ def _renewal(glance: Glance, chain: int, keep: float) -> int:
 def _renewals(seed: int, entity: int, block: int, chain: int, keep: float) -> list[int]:
     """For each moment of a block, the chain's last renewal within it, or -1."""
     afresh = _block(seed, entity, block)[:, chain] >= keep
-    renewals: list[int] = np.maximum.accumulate(np.where(afresh, np.arange(BLOCK), -1)).tolist()
+    moments = np.where(afresh, np.arange(BLOCK), -1)
+    renewals: list[int] = np.maximum.accumulate(moments).tolist()
     return renewals
 
 

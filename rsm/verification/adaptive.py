@@ -77,7 +77,8 @@ class Adaptive(Checked):
 
     def _best_look(self, outlook: Outlook, ghosts: float, frame: Frame, task: Task) -> Look | None:
         """Of each kind of look, from here or after a walk, at once or after a wait, if any pays."""
-        budget, cameras = task.budget, task.cameras or {frame.camera or "": 1.0}
+        budget = task.budget
+        cameras = task.cameras or {frame.camera or "": 1.0}
         looks, plans, prices = [], [], []
         for view, trip in self._trips(outlook.belief, tuple(frame.places)):
             for camera, price in cameras.items():

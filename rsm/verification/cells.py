@@ -107,6 +107,7 @@ class CellRule(Checked):
 
     def copy(self) -> Self:
         twin = replace(self)
-        twin._looks, twin._labels_on = self._looks.copy(), self._labels_on.copy()
+        twin._looks = self._looks.copy()
+        twin._labels_on = self._labels_on.copy()
         twin._cells = {label: cells.copy() for label, cells in self._cells.items()}
         return twin

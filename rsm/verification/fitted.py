@@ -89,8 +89,10 @@ def fit(examples: Iterable[tuple[Sequence[Frame], str, Collection[str]]]) -> Sen
     stays = [([Glimpse.of(f, place) for f in frames], true) for frames, place, true in examples]
     labels = sorted({x for looks, true in stays for g in looks for x in (*g.scores, *true)})
     there = np.array([[label in true for label in labels] for _, true in stays])
-    scores = [np.array([[g.scores.get(x, 0.0) for x in labels] for g in ls]) for ls, _ in stays]
-    positions = [[look.position for look in looks] for looks, _ in stays]
+    scores, positions = [], []
+    for stay, _ in stays:
+        scores.append(np.array([[look.scores.get(x, 0.0) for x in labels] for look in stay]))
+        positions.append([look.position for look in stay])
     unknown = Kind(UNHEARD_OF, (0.5, 0.5))
     model = SensorModel({}, unknown, (1, 1), *_correlation(positions, scores))
 
@@ -155,7 +157,8 @@ class Fitted(CellRule):
     def observe(self, frame: Frame) -> None:
         super().observe(frame)
         for place in frame.places:
-            visits, look = self._visits.get(place, ()), Glimpse.of(frame, place)
+            visits = self._visits.get(place, ())
+            look = Glimpse.of(frame, place)
             if visits and frame.time - visits[-1][-1].time < VISIT_GAP:
                 self._visits[place] = (*visits[:-1], (*visits[-1], look))
             else:
@@ -169,11 +172,13 @@ class Fitted(CellRule):
         scores = np.array([look.scores.get(label, 0.0) for visit in visits for look in visit])
         spots = tuple(tuple(look.position for look in visit) for visit in visits)
         weights = self.trust * _splits(self.model, spots)
-        hits, misses = (weights @ scores)[..., None], (weights @ (1 - scores))[..., None]
+        hits = (weights @ scores)[..., None]
+        misses = (weights @ (1 - scores))[..., None]
         # Each of these has a row for each split, and columns for "not there" and "there".
         old, new = log_likelihood(hits, misses, np.array(means), np.array(self.model.strengths))
         flips = np.array([self.arrives * chance, self.leaves])
-        first, stays = np.log([1 - chance, chance]), np.log1p(-flips)
+        first = np.log([1 - chance, chance])
+        stays = np.log1p(-flips)
         before = np.arange(len(visits))[:, None]
         stories = (first + old + (before - 1) * stays + np.log(flips))[:, ::-1]
         stories[0] = first
@@ -190,7 +195,8 @@ class Fitted(CellRule):
 def _splits(model: SensorModel, visits: tuple[tuple[Position, ...], ...]) -> Vector:
     """The weight of every look in the part before each visit, and in the part from it on."""
     positions = [position for visit in visits for position in visit]
-    weights, start = np.zeros((2, len(visits), len(positions))), 0
+    weights = np.zeros((2, len(visits), len(positions)))
+    start = 0
     for number, visit in enumerate(visits):
         if start:
             weights[0, number, :start] = model.weights(positions[:start])

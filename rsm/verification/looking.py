@@ -77,7 +77,8 @@ class OnRule(UntilSure):
         return maker(self.kind, listed_only=True, **{name: getattr(self, name) for name in shared})
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        rule, checked = rule_in(memory, self.kind), dict.fromkeys(task.frame.places)
+        rule = rule_in(memory, self.kind)
+        checked = dict.fromkeys(task.frame.places)
 
         def take(frame: Frame) -> Any:
             memory.observe(frame)

@@ -115,7 +115,8 @@ class Persistence(Occupancy):
             _log(self.miss_rate) - _log(1 - self.false_rate),
             _log(1 - self.miss_rate) - _log(self.false_rate),
         )
-        self._removal, self._birth = _logit(self.removal), _logit(self.birth)
+        self._removal = _logit(self.removal)
+        self._birth = _logit(self.birth)
 
     def predict(self, cell: Cell, time: float) -> float:
         # In odds, p ← s p is o ← s / (1/o + 1 − s), which keeps its precision next to p = 1.

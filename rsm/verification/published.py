@@ -69,7 +69,8 @@ class Gate(Checked):
     least_score: Amount
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links, now = rule_in(memory, Heuristic), task.frame.time
+        links = rule_in(memory, Heuristic)
+        now = task.frame.time
         for conflict in find_conflicts(links, task.frame, task.target):
             if conflict.score >= self.least_score:
                 yield Note(conflict.label, Decision.ACCEPT, str(conflict))
@@ -94,7 +95,9 @@ class Verify(Checked):
     only_target: bool = False
 
     def __call__(self, memory: Memory, task: Task) -> Inquiry:
-        links, now, uncertain = rule_in(memory, Heuristic), task.frame.time, False
+        links = rule_in(memory, Heuristic)
+        now = task.frame.time
+        uncertain = False
         for conflict in find_conflicts(links, task.frame, task.target):
             label = conflict.label
             if self.only_target and label != task.target:
@@ -103,7 +106,8 @@ class Verify(Checked):
             if not (frames := (yield from take_looks(self.looks, Look))):
                 uncertain |= label == task.target
                 continue
-            now, votes = frames[-1].time, votes_for(label, frames)
+            now = frames[-1].time
+            votes = votes_for(label, frames)
             decision, place = self.decide(conflict, votes)
             yield Note(label, decision, tally(votes))
             if decision is Decision.ACCEPT:

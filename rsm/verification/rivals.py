@@ -112,7 +112,8 @@ class Sequential(UntilSure):
         prior[None] = max(1, places + 1 - len(others) - (believed is not None))
         if believed is None:
             return normalize(prior)
-        return {believed: self.stay} | {x: (1 - self.stay) * p for x, p in normalize(prior).items()}
+        moved = {place: (1 - self.stay) * share for place, share in normalize(prior).items()}
+        return {believed: self.stay} | moved
 
     def _chance(self, named: Collection[str], place: str | None, view: Sequence[str]) -> float:
         """p(the places that a frame named | the object is at `place`)."""

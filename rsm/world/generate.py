@@ -50,7 +50,8 @@ def generate_house(seed: int, rooms: int = 4, objects: int = 20) -> House:
     furniture: dict[str, Cell] = {}
     for index in range(rooms):
         row, column = divmod(index, columns)
-        across, down = range(xs[column] + 1, xs[column + 1]), range(ys[row] + 1, ys[row + 1])
+        across = range(xs[column] + 1, xs[column + 1])
+        down = range(ys[row] + 1, ys[row + 1])
         kind = list(FURNISHING)[index % len(FURNISHING)]
         name = numbered(kind)
         floor.update({(x, y): name for x in across for y in down})
@@ -75,4 +76,5 @@ def generate_house(seed: int, rooms: int = 4, objects: int = 20) -> House:
             [len(COLORS), len(KINDS), len(places)], size=(objects, 3)
         )
     )
-    return House(FloorPlan(width, height, floor, furniture, Pose(2, 2, 1), frozenset(walls)), items)
+    plan = FloorPlan(width, height, floor, furniture, Pose(2, 2, 1), walls)
+    return House(plan, items)

@@ -103,9 +103,11 @@ def format_house(house: House) -> str:
     plan = house.plan
     letters = (c for c in map(chr, range(0xC0, 0xA000)) if c.isalpha() and _plain(c) == c)
     spare = chain(string.ascii_uppercase, string.ascii_lowercase, string.digits, letters)
-    marks, legend = {plan.start.cell: START}, [f"{START} = {FACINGS[plan.start.facing]}"]
+    marks = {plan.start.cell: START}
+    legend = [f"{START} = {FACINGS[plan.start.facing]}"]
     for symbol, (name, cell) in zip(spare, plan.furniture.items(), strict=False):
-        labels, room = [item.label for item in house.items if item.place == name], plan.rooms[cell]
+        labels = [item.label for item in house.items if item.place == name]
+        room = plan.rooms[cell]
         if cell in marks:
             raise InputError(f"{name!r} shares its cell, which a house file cannot show")
         if unfit := [text for text in (name, room, *labels) if re.search(r"[():,;\r\n]", text)]:
@@ -160,18 +162,21 @@ def _split(text: str) -> tuple[list[Line], dict[str, Line]]:
 
 def _pieces(entries: dict[str, Line]) -> list[Piece]:
     """The furniture. Each piece has a name of its own, which no object has either."""
-    pieces, lines = [], dict[str, int]()
+    pieces = []
+    lines: dict[str, int] = {}
     for symbol, line in entries.items():
         if not (match := PIECE.fullmatch(line.text)):
             raise line.error("write furniture as 'T = table (kitchen): blue mug, apple'")
-        name, room = canonical(match["name"]), canonical(match["room"] or "")
+        name = canonical(match["name"])
+        room = canonical(match["room"] or "")
         if lines.setdefault(name, line.number) != line.number:
             raise line.error(f"line {lines[name]} already has a {name!r}; number this one")
         labels = map(canonical, re.split("[,;]", match["objects"] or ""))
         pieces.append(Piece(symbol, name, room, [label for label in labels if label]))
     count = 0
     for piece, line in zip(pieces, entries.values(), strict=True):
-        if (count := count + len(piece.objects)) > MOST_OBJECTS:
+        count += len(piece.objects)
+        if count > MOST_OBJECTS:
             raise line.error(f"a house has at most {MOST_OBJECTS:,} objects")
         if clash := [label for label in piece.objects if label in lines]:
             raise line.error(f"{clash[0]!r} is the furniture of line {lines[clash[0]]}; rename one")
@@ -188,7 +193,8 @@ def _read_map(rows: list[Line], pieces: Container[str]) -> tuple[dict[Cell, str]
         if max(index + 1, len(row.text)) > MOST_CELLS:
             raise row.error(f"a map has at most {MOST_CELLS} cells on a side")
         for x, symbol in enumerate(row.text.replace(" ", FLOOR)):
-            cell, where = (x, len(rows) - 1 - index), f"{symbol!r} at column {x + 1}"
+            cell = x, len(rows) - 1 - index
+            where = f"{symbol!r} at column {x + 1}"
             symbols[cell] = symbol
             if symbol in WALL + FLOOR + DOOR:
                 continue
@@ -208,7 +214,8 @@ def _read_map(rows: list[Line], pieces: Container[str]) -> tuple[dict[Cell, str]
 
 def _rooms(named: dict[Cell, str], floor: set[Cell], inside: set[Cell]) -> dict[Cell, str]:
     """A cell is in the room of the nearest named furniture on its side of the doors."""
-    rooms, taken = _spread(named, inside), set(named.values())
+    rooms = _spread(named, inside)
+    taken = set(named.values())
     names = (name for n in range(1, len(floor) + 2) if (name := f"room {n}") not in taken)
     for cell in sorted(inside):
         if cell not in rooms:

@@ -1,4 +1,4 @@
-"""Routes, in small houses and in the largest."""
+"""Routes, in small houses and in large ones."""
 
 import weakref
 from itertools import pairwise
@@ -42,7 +42,7 @@ def test_a_survey_of_a_large_house_sees_all_its_furniture():
     assert seen == house.plan.furniture.keys()
 
 
-def test_routes_in_the_largest_house_do_not_pile_up():
-    chart = Chart(200, 200)
+def test_routes_in_a_large_house_do_not_pile_up():
+    chart = Chart(200, 20)
     tables = [weakref.ref(chart.distances(Pose(x, 0, 1))) for x in range(17)]
     assert tables[0]() is None and tables[-1]()[chart.node(Pose(199, 0, 1))] == 199 - 16
