@@ -98,9 +98,9 @@ class Tour:
                 memory.observe(frame)
         return self._memories[rule]
 
-    def body(self, house: House, perception: Perception, pose: Pose, away: float) -> Body:
-        """A body with the tour's map, which is back after `away` seconds."""
-        return Body(house, perception, Navigator(self.chart, pose), self.time + away)
+    def body(self, house: House, perception: Perception, away: float = 0.0) -> Body:
+        """A body with the tour's map, which is back at the start after `away` seconds."""
+        return Body(house, perception, Navigator(self.chart, house.plan.start), self.time + away)
 
 
 def wander(body: Body, seed: int, steps: int = 150) -> Iterator[Frame]:

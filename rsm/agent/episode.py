@@ -77,7 +77,8 @@ class Episodes(Tour):
         memory, house = explored.copy(), scenario.apply(self.house)
         if scenario.false_place:
             perception = Misled(perception, scenario, self.target)
-        body = self.body(house, perception, self.test_pose, AWAY)
+        body = self.body(house, perception, AWAY)
+        body.navigator.pose = self.test_pose
         body.on_step = on_step
         start = body.time + 1
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rsm.agent.episode import AWAY
 from rsm.agent.navigation import standing_on
-from rsm.agent.search import Search, Surveyed
+from rsm.agent.surveyed import Search, Surveyed
 from rsm.perception import load_sensor
 from rsm.verification import Budget, Policy
 from rsm.world import House, generate_house

@@ -71,7 +71,7 @@ class Surveyed(Tour):
         memory = self.explored(rule_of(policy)).copy()
         for name, cell in self.furniture.items():
             memory.places[name] = Place(memory.places[name].room, cell, 1)
-        return memory, self.body(house, HouseCone(self.noise, self.seed), self.start, away)
+        return memory, self.body(house, HouseCone(self.noise, self.seed), away)
 
     def best(self, start: Pose, worth: Mapping[str, float], avoid: Iterable[Pose] = ()) -> Pose:
         """The pose with the most worth in view for each step that it takes to get there."""
