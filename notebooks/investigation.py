@@ -27,8 +27,7 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from rsm.evidence import likeliest, posterior
-from rsm.experiments import published_agent as served
-from rsm.experiments import readers
+from rsm.experiments import clues as recorded
 from rsm.experiments.data import listed
 from rsm.investigation import Study, read_clues
 from rsm.investigation.clues import BUILT_IN
@@ -67,11 +66,14 @@ AGENTS = {
 LANGUAGE = dict.fromkeys(PATHS, SMOLLM) | {"built_in": SMALLER}
 scores = chapter.record(
     "scores",
-    lambda: {x: readers.read_all(read_clues(PATHS[x]), LANGUAGE[x]) for x in PATHS},
-    [readers.settings(), [(read_clues(PATHS[x]).checksum, REVISIONS[LANGUAGE[x]]) for x in PATHS]],
+    lambda: {x: recorded.read_all(read_clues(PATHS[x]), LANGUAGE[x]) for x in PATHS},
+    [
+        recorded.reader_settings(),
+        [(read_clues(PATHS[x]).checksum, REVISIONS[LANGUAGE[x]]) for x in PATHS],
+    ],
     "the scores that an embedding model and a language model give to each clue",
 )
-SETS = {name: readers.studies(path, scores[name]) for name, path in PATHS.items()}
+SETS = {name: recorded.studies(path, scores[name]) for name, path in PATHS.items()}
 STUDIES = SETS["built_in"]
 slow = (e for e in STUDIES["ours"].episodes(range(1000)) if e.score()["examinations"] >= 6)
 episode = next(e for e in slow if e.score()["success"])
@@ -138,7 +140,7 @@ for step in examined:
 # other agents explore as we do, with other readers. The perfect one is told whose each clue is, as a bound.
 
 # %% tags=["hide-input", "remove-output"]
-levels = sorted({*readers.LEVELS, threshold})
+levels = sorted({*recorded.LEVELS, threshold})
 # No agent is told the threshold, so every lower one can be read off the same trace.
 traces = {
     name: list(
@@ -251,7 +253,7 @@ chapter.quote(first_worst=first.min(), first_best=first.max())
 # %% tags=["hide-input"]
 GAME_SEEDS = range(20)
 kept = [pd.read_csv(chapter.inputs / f"first_reader_{x}.csv") for x in ("scores", "confusion")]
-earlier = Study(reader=readers.Listed(CLUES, *(table.to_numpy() for table in kept)))
+earlier = Study(reader=recorded.Listed(CLUES, *(table.to_numpy() for table in kept)))
 
 
 def kitchens_run():
@@ -282,14 +284,16 @@ chapter.quote(games=len(games), games_won=games.success.sum(), games_steps=games
 
 # %% tags=["hide-input"]
 KITCHENS, SHORT = range(200, 224), 2
-PLAYS = [served.Game(seed) for seed in KITCHENS]
-PLAYS += [served.Game(seed, alfworld=True) for seed in KITCHENS[:6]]
+PLAYS = [recorded.Game(seed) for seed in KITCHENS]
+PLAYS += [recorded.Game(seed, alfworld=True) for seed in KITCHENS[:6]]
 SETTINGS = {
     "the original's best": {},
     "no chain of thought": {"reasoning": 0},
     f"a history of {SHORT} steps": {"history": SHORT},
 }
-VARIED = {name: [served.Game(s, **changed) for s in KITCHENS] for name, changed in SETTINGS.items()}
+VARIED = {
+    name: [recorded.Game(s, **changed) for s in KITCHENS] for name, changed in SETTINGS.items()
+}
 EVERY_PLAY = list(dict.fromkeys(chain(PLAYS, *VARIED.values())))
 OURS = {AGENTS[name][0]: STUDIES[name] for name in ("no_labels", "ours")}
 
@@ -301,8 +305,8 @@ def ours_play(plays):
 
 said = chapter.record(
     "granite",
-    lambda: served.record(EVERY_PLAY),
-    [EVERY_PLAY, served.settings()],
+    lambda: recorded.record(EVERY_PLAY),
+    [EVERY_PLAY, recorded.model_settings()],
     "the model's replies, which the agent replays here, and its traces in ALFWorld",
 )
 in_alfworld = [game for game in PLAYS if game.alfworld]
@@ -314,7 +318,7 @@ beside = chapter.record(
     "our agent's outcomes in those ALFWorld episodes",
     quiet=True,
 )["runs"]
-episodes = served.replay(PLAYS, said)
+episodes = recorded.replay(PLAYS, said)
 theirs = pd.DataFrame(e.score() for e in episodes).assign(agent="The published agent")
 played = pd.concat([theirs, in_house, beside]).eval("wrong = decided and not success")
 chapter.download("published_runs", played)
@@ -332,13 +336,13 @@ chapter.table("published", pd.DataFrame(shown).rename_axis("Agent"), digits=1)
 varied = pd.DataFrame(
     {"setting": name, "seed": episode.seed} | episode.score()
     for name, plays in VARIED.items()
-    for episode in served.replay(plays, said)
+    for episode in recorded.replay(plays, said)
 )
 by_setting = summarize(varied, ["setting"], ["success"], ["steps", "repeats"]).set_index("setting")
 chapter.download("published_settings", by_setting)
 chapter.quote(
-    step_limit=served.MAX_STEPS,
-    thought_limit=served.THOUGHT,
+    step_limit=recorded.MAX_STEPS,
+    thought_limit=recorded.THOUGHT,
     kitchens=len(KITCHENS),
     model_episodes=len(PLAYS),
     model_alfworld=len(in_alfworld),

@@ -84,7 +84,7 @@ STAGES = {"what it remembers": 0, "first visit": 1, "the end": None}
 def draw_stage(line, stage):
     _, command, errand = errands[line]
     said = {
-        0: f"Stored pictures that fit: {errand.fitting} of {len(errand.candidates)}.",
+        0: f"Stored pictures that fit: {len(errand.fitting)} of {len(errand.candidates)}.",
         1: f"At the {errand.visits[0].place}: {errand.visits[0].verdict}.",
         None: f"{errand.report(command)} Places visited: {len(errand.visits)}.",
     }

@@ -9,7 +9,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from posixpath import dirname
 from typing import Any
 
 import numpy as np
@@ -73,10 +74,8 @@ def model_folder(name: str) -> str:
 
 def _needed(files: list[Any]) -> list[Any]:
     """A repository's files, without the `.bin` weights that have safetensors beside them."""
-    paths = [PurePosixPath(file.filename) for file in files]
-    safe = {path.parent for path in paths if path.suffix == ".safetensors"}
-    pairs = zip(files, paths, strict=True)
-    return [file for file, path in pairs if path.suffix != ".bin" or path.parent not in safe]
+    safe = {dirname(file.filename) for file in files if file.filename.endswith(".safetensors")}
+    return [x for x in files if not (x.filename.endswith(".bin") and dirname(x.filename) in safe)]
 
 
 @contextmanager
@@ -89,7 +88,7 @@ def loading(name: str) -> Iterator[str]:
     transformers.logging.disable_progress_bar()
     try:
         yield folder
-    except ImportError:  # a missing extra is no fault of the model's
+    except (ImportError, InputError):  # these already say what to do
         raise
     except Exception as error:  # each file format raises its own
         cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:120]}"
@@ -145,7 +144,7 @@ def cached_rows(
 
     `model` is all else that a row depends on. `compute` yields each new thing with its row.
     """
-    disk, keys = _disk(os.environ.get("RSM_CACHE")), [_key(model, thing) for thing in things]
+    disk, keys = _disk(cache_folder() / "embeddings"), [_key(model, thing) for thing in things]
     rows = {key: disk.get(key) for key in keys}
     if new := {key: thing for key, thing in zip(keys, things, strict=True) if rows[key] is None}:
         for thing, row in tqdm(compute([*new.values()]), "reading", len(new), delay=10):
@@ -162,13 +161,17 @@ def _key(model: object, thing: Picture | str) -> bytes:
     return hashlib.sha256(repr((model, thing.shape)).encode() + thing.tobytes()).digest()
 
 
-@cache
-def _disk(folder: str | None) -> Any:
-    """The cache in this folder, or in the user's. If that is unusable, a dictionary stands in."""
-    import diskcache
+def cache_folder() -> Path:
     import platformdirs
 
-    path = Path(folder or platformdirs.user_cache_dir("rsm"), "embeddings")
+    return Path(os.environ.get("RSM_CACHE") or platformdirs.user_cache_dir("rsm"))
+
+
+@cache
+def _disk(path: Path) -> Any:
+    """The cache in this folder. If that is unusable, a dictionary stands in."""
+    import diskcache
+
     try:
         return diskcache.Cache(path)
     except (OSError, sqlite3.Error) as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,7 +13,6 @@ from rsm.extras import require
 if TYPE_CHECKING:
     from rsm.language import Command
     from rsm.language.trial import Result
-    from rsm.world import House
 
 
 @click.command()
@@ -67,64 +66,58 @@ def go(
     from rsm.world import PUBLISHED_HOUSE, read_house
 
     command = parse(text)
-    house = read_house(file) if file else PUBLISHED_HOUSE
-    later = _moved(house, moves)
+    later = house = read_house(file) if file else PUBLISHED_HOUSE
+    for move in moves:
+        label, equals, place = (part.strip().lower() for part in move.partition("="))
+        if not equals:
+            advice = 'write it as "blue mug=counter", or "blue mug=" for gone'
+            raise InputError(f"--move {move!r}: {advice}")
+        later = later.moved(later.index(label), place or None)
     judge = by_color if color_only else ByImageText(Embedder(model))
     result = Toured(house, seed).follow(command, judge, later, Independent(miss_rate))
     if picture:
         from rsm.language.drawing import draw_errand
 
         draw_errand(later, command, result.errand).savefig(picture)
-    (_say_json if as_json else _say)(command, result)
+    if as_json:
+        say_json(_report(command, result))
+    else:
+        _say(command, result)
     return 0 if result.reached else 1
 
 
-def _moved(house: "House", moves: tuple[str, ...]) -> "House":
-    for move in moves:
-        label, equals, place = (part.strip().lower() for part in move.partition("="))
-        if not equals:
-            raise InputError(
-                f'--move {move!r}: write it as "blue mug=counter", or "blue mug=" for gone'
-            )
-        house = house.moved(house.index(label), place or None)
-    return house
+def _report(command: "Command", result: "Result") -> dict[str, Any]:
+    errand = result.errand
+    return {
+        "object": result.reached[0].label if result.reached else None,
+        "reached": bool(result.reached),
+        "place": errand.place,
+        "outcome": errand.report(command),
+        "command": asdict(command),
+        "candidates": [
+            {"place": c.place, "fit": c.fit, "probability": c.probability}
+            for c in errand.candidates
+        ],
+        "visits": [{"place": v.place, "verdict": v.verdict} for v in errand.visits],
+        "route": errand.route,
+    }
 
 
 def _say(command: "Command", result: "Result") -> None:
     errand = result.errand
     say("Parse: " + ", ".join(f"{k} = {v}" for k, v in asdict(command).items() if v))
     say(f"Candidates: {len(errand.candidates)} in memory")
-    say_table(
-        [
-            (f"  {c.place}", f"fit {c.fit:.2f}", f"still there {c.probability:.2f}")
-            for c in errand.candidates
-        ]
-    )
+    rows = [
+        (f"  {c.place}", f"fit {c.fit:.2f}", f"still there {c.probability:.2f}")
+        for c in errand.candidates
+    ]
+    say_table(rows)
     start, end = errand.route[0], errand.route[-1]
     say(f"Route: from {start} to {end}, {result.steps} steps and {result.looks} looks")
     say_table([(f"  {visit.place}", visit.verdict) for visit in errand.visits])
     say(f"Outcome: {errand.report(command)}")
     if not result.success:
         say("The simulator scores that as wrong.")
-
-
-def _say_json(command: "Command", result: "Result") -> None:
-    errand = result.errand
-    say_json(
-        {
-            "object": result.reached[0].label if result.reached else None,
-            "reached": bool(result.reached),
-            "place": errand.place,
-            "outcome": errand.report(command),
-            "command": asdict(command),
-            "candidates": [
-                {"place": c.place, "fit": c.fit, "probability": c.probability}
-                for c in errand.candidates
-            ],
-            "visits": [{"place": v.place, "verdict": v.verdict} for v in errand.visits],
-            "route": errand.route,
-        }
-    )
 
 
 COMMANDS = [go]

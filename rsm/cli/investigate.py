@@ -1,6 +1,8 @@
-"""`rsm investigate`."""
+"""`rsm investigate`, and `rsm serve`, which gives it a language model."""
 
 import math
+import os
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +10,14 @@ import click
 from tqdm import tqdm
 
 from rsm.cli.output import json_option, say, say_json, say_table, warn
-from rsm.errors import InputError
+from rsm.errors import InputError, Unavailable
 from rsm.extras import require
+from rsm.rates import wilson
 
 if TYPE_CHECKING:
-    from rsm.investigation import Step
+    from rsm.investigation import Step, Study
+
+FOR_MODEL = {"model", "api_base", "api_key_env", "history", "reasoning"}
 
 
 @click.command()
@@ -85,64 +90,52 @@ def investigate(
 
     A single episode exits 3 if it ends undecided.
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    for_model = given.keys() & {"model", "api_base", "api_key_env", "history", "reasoning"}
+    study = _study({name: value for name, value in options.items() if value is not None})
+    alone = episodes == 1
+    watch = _say_step if alone and not as_json else None
+    played = study.episodes(range(seed, seed + episodes), traces, watch)
+    progress = tqdm(played, total=episodes, unit="episode", delay=2, disable=alone)
+    scores = [episode.score() for episode in progress]
+    summary, first = _summary(scores), scores[0]
+    if as_json:
+        say_json(summary | ({"verdict": first["verdict"]} if alone else {}))
+    elif alone:
+        verdict = "Verdict: {verdict}. {guess} has {probability:.2f}; it was {inhabitant}."
+        say(verdict.format(**first))
+    else:
+        shown = {k: f"{v:.3g}" if isinstance(v, float) else str(v) for k, v in summary.items()}
+        say_table([(name.replace("_", " "), value) for name, value in shown.items()])
+    return 3 if alone and not first["decided"] else 0
+
+
+def _study(given: dict[str, Any]) -> "Study":
+    """The study that the options ask for, after any warnings about its clues."""
+    for_model = given.keys() & FOR_MODEL
     published = given.setdefault("agent", "published" if for_model else "ours") == "published"
     if for_model and not published:
-        raise InputError(
-            "--model, --api-base, --api-key-env, --history and --no-reasoning "
-            "are for --agent published"
-        )
-    if nan := [
-        name for name, value in given.items() if isinstance(value, float) and math.isnan(value)
-    ]:
-        raise InputError(f"--{nan[0]} must be a number from 0 to 1")
-    require(
-        "llm" if published else "models", *["alfworld"] * bool(given["alfworld"] or "game" in given)
-    )
+        flags = "--model, --api-base, --api-key-env, --history and --no-reasoning"
+        raise InputError(f"{flags} are for --agent published")
+    for name in ("threshold", "misleading"):
+        if math.isnan(given.get(name, 0)):
+            raise InputError(f"--{name} must be a number from 0 to 1")
+    in_alfworld = given["alfworld"] or "game" in given
+    require("llm" if published else "models", *["alfworld"] * in_alfworld)
     from rsm.investigation import Study
-    from rsm.investigation.reader import COMBINED, CalibratedReader
 
     if given.keys() & {"clues", "labels"}:
-        given.setdefault("reader", COMBINED)
-    study, told, scores = Study(**given), [], []
+        given.setdefault("reader", "combined")
+    study = Study(**given)
     if study.clue_set.borrowed:
         warn("the file has under ten neutral clues, so built-in ones were added")
-    reader = None if published else study.fitted_reader
-    if isinstance(reader, CalibratedReader) and reader.learned_little:
+    accuracy = None if published else getattr(study.fitted_reader, "accuracy", None)
+    chance = 1 / len(study.clue_set.profiles)
+    if accuracy is not None and accuracy < (chance + 1) / 2:  # so it will seldom be sure
         warn(
-            f"the reader has learned little: it places {reader.accuracy:.0%} of the calibration "
-            f"clues, where chance is {1 / len(study.clue_set.profiles):.0%}. Expect undecided "
-            "episodes; add clues, give the profiles telling names, or try another --reader"
+            f"the reader has learned little: it places {accuracy:.0%} of the calibration clues, "
+            f"where chance is {chance:.0%}. Expect undecided episodes; add clues, give the "
+            "profiles telling names, or try another --reader"
         )
-
-    def tell(step: "Step") -> None:
-        told.append(step)
-        _say_step(step)
-
-    watch = tell if episodes == 1 and not as_json else None
-    played = study.episodes(range(seed, seed + episodes), traces, watch)
-    for episode in tqdm(played, total=episodes, unit="episode", delay=2, disable=episodes == 1):
-        for step in episode.steps[len(told) :] if watch else ():  # it was read from the traces
-            _say_step(step)
-        scores.append(episode.score())
-    summary = _summary(scores)
-    if as_json:
-        say_json(summary | ({"verdict": scores[0]["verdict"]} if episodes == 1 else {}))
-    elif episodes == 1:
-        say(
-            "Verdict: {verdict}. {guess} has {probability:.2f}; it was {inhabitant}.".format(
-                **scores[0]
-            )
-        )
-    else:
-        say_table(
-            [
-                (name.replace("_", " "), f"{value:.3g}" if isinstance(value, float) else str(value))
-                for name, value in summary.items()
-            ]
-        )
-    return 3 if episodes == 1 and not scores[0]["decided"] else 0
+    return study
 
 
 def _say_step(step: "Step") -> None:
@@ -156,26 +149,52 @@ def _say_step(step: "Step") -> None:
 
 
 def _summary(scores: list[dict[str, Any]]) -> dict[str, Any]:
-    from scipy.stats import binomtest
+    def total(name: str) -> int:
+        return sum(score[name] for score in scores)
 
-    total = {
-        name: sum(s[name] for s in scores)
-        for name, v in scores[0].items()
-        if not isinstance(v, str)
-    }
-    low, high = binomtest(total["success"], count := len(scores)).proportion_ci(method="wilson")
+    count = len(scores)
+    success = wilson(total("success"), count)
     return {
         "episodes": count,
-        "success": total["success"] / count,
-        "success_low": float(low),
-        "success_high": float(high),
-        "undecided": (count - total["decided"]) / count,
-        "steps": total["steps"] / count,
-        "examinations": total["examinations"] / count,
-        "repeated": total["repeats"] / max(1, total["steps"]),
-        "retries": total["retries"],
-        "fallbacks": total["fallbacks"],
+        "success": success.mean,
+        "success_low": success.low,
+        "success_high": success.high,
+        "undecided": (count - total("decided")) / count,
+        "steps": total("steps") / count,
+        "examinations": total("examinations") / count,
+        "repeated": total("repeats") / max(1, total("steps")),
+        "retries": total("retries"),
+        "fallbacks": total("fallbacks"),
     }
 
 
-COMMANDS = [investigate]
+@click.command()
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="A .gguf file, or a Granite model's name or folder. By default Granite 3.3 2B.",
+)
+@click.option("--port", type=click.IntRange(1, 65_535), default=8080, show_default=True)
+@click.option("--threads", type=click.IntRange(1, 1024), help="By default llama.cpp chooses.")
+def serve(model: str | None, port: int, threads: int | None) -> None:
+    """Serve a language model for `rsm investigate`, until interrupted.
+
+    It needs llama.cpp. The first run downloads 5 GB and writes a 4-bit copy of 1.5 GB.
+    """
+    require("llm")
+    from rsm.investigation.server import GRANITE, HOST, OPTIONS, quantised
+
+    if not (program := shutil.which("llama-server")):
+        raise Unavailable(
+            "llama-server is not on the PATH. Install it with `conda install -c conda-forge "
+            "llama.cpp`, or from github.com/ggml-org/llama.cpp."
+        )
+    weights = quantised(model or GRANITE)
+    name = weights.stem if model else Path(GRANITE).name
+    usage = f"rsm investigate --model openai/{name} --api-base http://{HOST}:{port}/v1"
+    click.echo(f"Serving {weights}. Once it has loaded, run:\n{usage}", err=True)
+    line = [program, "--model", str(weights), "--port", str(port), *OPTIONS]
+    os.execv(program, [*line, "--threads", str(threads)] if threads else line)
+
+
+COMMANDS = [investigate, serve]

@@ -52,9 +52,9 @@ def variants(judge: Judge) -> dict[str, dict[str, Any]]:
         "full": {"judge": judge},
         "no_verification": {"judge": judge, "verifies": False},
         "no_clip": {"judge": by_kind},
-        "no_memory": {"judge": judge, "remembers": False, "searches": False},
+        "no_memory": {"judge": judge, "remembers": "first view", "searches": False},
         "color_filter": {"judge": by_color},
-        "search_only": {"judge": judge, "remembers": False, "mapped": True},
+        "search_only": {"judge": judge, "remembers": "furniture"},
     }
 
 

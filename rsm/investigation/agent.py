@@ -7,36 +7,30 @@ import numpy as np
 
 from rsm.evidence import information_gain, normalize, posterior
 from rsm.investigation.clues import ClueSet, telling_shares
-from rsm.investigation.episode import Step
-from rsm.investigation.house import Observation, kind_of
+from rsm.investigation.episode import Observation, Step
+from rsm.investigation.kitchens import DOORS, kind_of
 from rsm.investigation.reader import Reader
 
 MISLEADING = 0.1  # the share of clues that it expects to be someone else's
 FIRST_GUESS = 4  # objects at a kind of place that it has not yet tried
-DOORS = ("cabinet", "drawer", "fridge")  # places that it expects to have to open
 
 
 class Investigator:
     """Examines nothing twice, and counts no clue twice.
 
-    `order` is "information", or for the baselines "fixed" or "random", which needs `rng`.
+    With the `order` "fixed" or "random" it is a baseline, which examines all at a place in turn.
     """
 
-    def __init__(
-        self,
-        clues: ClueSet,
-        reader: Reader,
-        order: str = "information",
-        rng: np.random.Generator | None = None,
-    ) -> None:
+    def __init__(self, clues: ClueSet, reader: Reader, order: str = "ours", seed: int = 0) -> None:
         self.belief = normalize(dict.fromkeys(clues.profiles, 1.0))
-        self._reader, self._order, self._rng = reader, order, rng
+        self._reader, self._order = reader, order
+        self._rng = np.random.default_rng([seed, 1])
         self._shares = telling_shares(clues.calibration)
         self._usual = Counter(self._shares.get(clue.kind, 0.5) for clue in clues.calibration)
         self._here = ""
         self._left: dict[str, list[str]] = {}  # what each visited place has to examine
         self._found: dict[str, int] = {}  # and how much it had
-        self._closed = set(DOORS)  # and any other kind of place that it finds closed
+        self._closed = set(DOORS)  # the kinds of place that it expects to have to open
         self._read: set[str] = set()
         self._gains: dict[float, float] = {}  # bits for each share, until the belief changes
 
@@ -52,7 +46,6 @@ class Investigator:
         if self._order == "fixed":
             return Step((nearby or options)[0])
         if self._order == "random":
-            assert self._rng
             return Step(str(self._rng.choice(nearby or options)))
         self._gains = self._gains or {share: self._gain(share) for share in {0.5, *self._usual}}
         rates = {command: self._rate(command) for command in options}
@@ -73,9 +66,8 @@ class Investigator:
             self._read.add(observation.clue)
             self._gains = {}
             chances = self._sources(self._share(step.command)) @ self._reader(observation.clue)
-            self.belief = posterior(
-                self.belief, dict(zip(self.belief, chances.tolist(), strict=True))
-            )
+            likelihood = dict(zip(self.belief, chances.tolist(), strict=True))
+            self.belief = posterior(self.belief, likelihood)
 
     def _share(self, command: str) -> float:
         return self._shares.get(kind_of(command.removeprefix("examine ")), 0.5)

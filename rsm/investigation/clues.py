@@ -3,10 +3,11 @@
 import hashlib
 import os
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import cycle
 from pathlib import Path
 
 from rsm.errors import InputError
@@ -15,7 +16,6 @@ from rsm.tables import Table, column_name
 BUILT_IN = Path(__file__).with_name("clues.csv")
 NEUTRAL = ""  # the profile of a clue that says nothing about anyone
 FEWEST_CLUES = 10  # of a profile, so that five calibrate and five are played
-FEWEST_ON_A_SIDE = FEWEST_CLUES // 2
 MOST_CLUES, MOST_PROFILES, LONGEST_CLUE = 20_000, 100, 2_000
 SIDES = {"calibration": "calibration", "train": "calibration", "test": "test", "": ""}
 ALIASES = {"clue": "text", "description": "text", "inhabitant": "profile", "item": "object"}
@@ -43,6 +43,10 @@ class ClueSet:
     def checksum(self) -> str:
         return digest(repr((self.calibration, self.test)))[:16]
 
+    def classes(self, clues: Iterable[Clue]) -> list[int]:
+        """Each clue's class: the index of its profile, with `NEUTRAL` last."""
+        return [(*self.profiles, NEUTRAL).index(clue.profile) for clue in clues]
+
 
 def read_clues(path: str | os.PathLike[str] = BUILT_IN) -> ClueSet:
     """Read a CSV file with `profile`, `text` and optionally `object` and `split`.
@@ -51,28 +55,35 @@ def read_clues(path: str | os.PathLike[str] = BUILT_IN) -> ClueSet:
     rows does not matter. A clue that is listed twice is kept once.
     """
     sides = _read_rows(Table(path, ["profile", "text"], ["object", "split"], ALIASES))
-    counts = Counter(clue.profile for clue in sides)
-    profiles = tuple(sorted(counts.keys() - {NEUTRAL}, key=str.casefold))
-    _check_counts(path, profiles, counts)
-    if borrowed := counts[NEUTRAL] < FEWEST_CLUES:
+    profiles = tuple(sorted({clue.profile for clue in sides} - {NEUTRAL}, key=str.casefold))
+    if not 2 <= len(profiles) <= MOST_PROFILES:
+        wanted = f"2 to {MOST_PROFILES} profiles with at least {FEWEST_CLUES} clues each"
+        raise InputError(f"{path}: it needs {wanted}, and has {len(profiles)}")
+    neutral = [clue for clue in sides if not clue.profile]
+    if borrowed := len(neutral) < FEWEST_CLUES:
         own = {clue.text for clue in sides}
-        spare = [c for c in read_clues().calibration if not c.profile and c.text not in own]
-        sides = {clue: side if clue.profile else "" for clue, side in sides.items()}
-        sides |= {replace(clue, kind=""): "" for clue in spare}
+        spare = [Clue(clue.text) for clue in read_clues().calibration if not clue.profile]
+        sides |= dict.fromkeys(neutral + [clue for clue in spare if clue.text not in own], "")
 
-    parts: dict[str, list[Clue]] = defaultdict(list)
+    calibration: list[Clue] = []
+    test: list[Clue] = []
     for profile in (*profiles, NEUTRAL):
-        clues = sorted((c for c in sides if c.profile == profile), key=lambda c: digest(c.text))
-        unassigned = [clue for clue in clues if not sides[clue]]
-        sides |= {clue: ("calibration", "test")[i % 2] for i, clue in enumerate(unassigned)}
-        for side in ("calibration", "test"):
-            parts[side] += (chosen := [clue for clue in clues if sides[clue] == side])
-            if len(chosen) < FEWEST_ON_A_SIDE:
-                raise InputError(
-                    f"{path}: {profile or 'neutral'!r} has {len(chosen)} {side} clues, "
-                    f"and needs at least {FEWEST_ON_A_SIDE}"
-                )
-    return ClueSet(profiles, tuple(parts["calibration"]), tuple(parts["test"]), borrowed)
+        halves: dict[str, list[Clue]] = {"calibration": [], "test": []}
+        turns = cycle(halves)
+        for clue in by_hash(clue for clue in sides if clue.profile == profile):
+            halves[sides[clue] or next(turns)].append(clue)
+        counts = [len(half) for half in halves.values()]
+        if min(counts) < FEWEST_CLUES // 2:
+            near = get_close_matches(profile, set(profiles) - {profile}, n=1, cutoff=0.8)
+            raise InputError(
+                f"{path}: a profile needs at least {FEWEST_CLUES} different clues (20 are better), "
+                f"half for calibration and half for test, and {profile or 'neutral'!r} has "
+                f"{sum(counts)} ({counts[0]} and {counts[1]})"
+                + (f". Is it a misspelling of {near[0]!r}?" if near else "")
+            )
+        calibration += halves["calibration"]
+        test += halves["test"]
+    return ClueSet(profiles, tuple(calibration), tuple(test), borrowed)
 
 
 def telling_shares(clues: Iterable[Clue], prior_weight: float = 2.0) -> dict[str, float]:
@@ -98,9 +109,8 @@ def _read_rows(table: Table) -> dict[Clue, str]:
     spellings = {"": NEUTRAL, "neutral": NEUTRAL}
     first: dict[str, tuple[int, str]] = {}
     for row, cells in table:
-        profile, text, kind, side = (
-            " ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells
-        )
+        cells = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells]
+        profile, text, kind, side = cells
         profile = spellings.setdefault(profile.casefold(), profile)
         if not text:
             raise table.error(row, "the clue has no text")
@@ -118,20 +128,9 @@ def _read_rows(table: Table) -> dict[Clue, str]:
     return sides
 
 
-def _check_counts(path: object, profiles: tuple[str, ...], counts: Counter[str]) -> None:
-    if not 2 <= len(profiles) <= MOST_PROFILES:
-        raise InputError(
-            f"{path}: it needs 2 to {MOST_PROFILES} profiles with at least {FEWEST_CLUES} clues "
-            f"each, and has {len(profiles)}"
-        )
-    for profile in profiles:
-        if counts[profile] < FEWEST_CLUES:
-            near = get_close_matches(profile, [p for p in profiles if p != profile], 1, 0.8)
-            raise InputError(
-                f"{path}: a profile needs at least {FEWEST_CLUES} different clues (20 are better), "
-                f"and {profile!r} has {counts[profile]}"
-                + (f". Is it a misspelling of {near[0]!r}?" if near else "")
-            )
+def by_hash(clues: Iterable[Clue]) -> list[Clue]:
+    """The clues in an order that depends on neither their labels nor their rows."""
+    return sorted(clues, key=lambda clue: digest(clue.text))
 
 
 def digest(text: str) -> str:

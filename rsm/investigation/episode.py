@@ -1,17 +1,33 @@
-"""One episode from start to verdict, and batches that resume from their traces."""
+"""What an agent and an environment say to each other, and one episode from start to verdict."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
-
-import msgspec
 
 from rsm.errors import InputError
 from rsm.evidence import is_settled, likeliest
-from rsm.investigation.house import Environment, Observation
 
 MAX_STEPS, MAX_EXAMINATIONS = 60, 12
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What an agent is told: the reply, the commands it may give next, and any clue found."""
+
+    text: str
+    commands: tuple[str, ...]
+    clue: str | None = None
+
+
+class Environment(Protocol):
+    """A room played with `go to PLACE`, `open PLACE` and `examine OBJECT`.
+
+    Places and objects are named by kind and number, as in `mug 2`.
+    """
+
+    def reset(self) -> Observation: ...
+
+    def step(self, command: str) -> Observation: ...
 
 
 @dataclass
@@ -52,8 +68,7 @@ class Episode:
         if threshold > self.threshold:
             raise InputError(f"this episode stopped at {self.threshold}, below {threshold}")
         ends = (n for n, step in enumerate(self.steps, 1) if is_settled(step.belief, threshold))
-        steps = self.steps[: next(ends, None)]
-        return Episode(self.seed, self.inhabitant, threshold, steps, self.settings)
+        return replace(self, threshold=threshold, steps=self.steps[: next(ends, None)])
 
     def score(self) -> dict[str, Any]:
         """The verdict and its cost. An episode that ends below its threshold is undecided."""
@@ -95,51 +110,3 @@ def play(
         max_examinations -= observation.clue is not None
         if is_settled(agent.belief, threshold) or max_examinations <= 0:
             return
-
-
-def batch(
-    run: Callable[[int], Episode],
-    seeds: Sequence[int],
-    settings: Mapping[str, Any],
-    traces: Path | None = None,
-) -> Iterator[Episode]:
-    """The episode of each seed: from `traces` if it is there, or else played and appended."""
-    if traces is None:
-        yield from map(run, seeds)
-        return
-    saved, length = _read(traces) if traces.exists() else ([], 0)
-    for episode in saved:
-        for name in sorted(settings.keys() | episode.settings.keys()):
-            if (old := episode.settings.get(name)) != (new := settings.get(name)):
-                raise InputError(
-                    f"{traces} was played with {name} {old}, not {new}; name another file"
-                )
-    done = {episode.seed: episode for episode in saved}
-    traces.parent.mkdir(parents=True, exist_ok=True)
-    with traces.open("a+b") as file:
-        file.truncate(length)
-        file.seek(max(length - 1, 0))
-        if file.read(1) not in (b"", b"\n"):
-            file.write(b"\n")
-        for seed in seeds:
-            if seed not in done:
-                done[seed] = run(seed)
-                file.write(msgspec.json.encode(done[seed]) + b"\n")
-                file.flush()
-            yield done.pop(seed)
-
-
-def _read(path: Path) -> tuple[list[Episode], int]:
-    """The episodes in a file, and their bytes. A last line that was cut short is left out."""
-    episodes, length = [], 0
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if text := line.removeprefix(b"\xef\xbb\xbf").strip():
-                    episodes.append(msgspec.json.decode(text, type=Episode))
-            except (msgspec.DecodeError, UnicodeError) as error:
-                if line.endswith(b"\n") or not b'{"seed":'.startswith(line[:8]):
-                    raise InputError(f"{path}, line {number}: not a trace ({error})") from None
-                break
-            length += len(line)
-    return episodes, length

@@ -2,6 +2,7 @@
 
 import json
 from functools import lru_cache
+from os.path import commonprefix
 from typing import Any
 
 import llguidance.hf
@@ -26,9 +27,9 @@ class LocalEngine:
 
     def __init__(self, name: str) -> None:
         with loading(name) as folder:
-            tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
             self._model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-            self._tokenizer, self._vocabulary = tokenizer, llguidance.hf.from_tokenizer(tokenizer)
+            self._vocabulary = llguidance.hf.from_tokenizer(self._tokenizer)
         if not self._tokenizer.chat_template:
             raise InputError(f"{name} is not a chat model: it has no chat template")
         self._caches: dict[str, tuple[list[int], DynamicCache]] = {}
@@ -40,11 +41,9 @@ class LocalEngine:
         chat += [{"role": message.role, "content": message.text} for message in request.messages]
         prompt = self._tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids
         reply = self._reply(system, tuple(prompt), schema.replace(ANY_NUMBER, HUNDREDTHS))
-        usage = Usage(input_tokens=len(prompt), output_tokens=len(reply))
-        text = self._vocabulary.decode_str(reply)
-        return Response(None, request.model, Message.assistant(text), "stop", usage)
+        return Response(None, request.model, Message.assistant(reply), "stop", Usage())
 
-    def _write(self, system: str, prompt: tuple[int, ...], schema: str) -> list[int]:
+    def _write(self, system: str, prompt: tuple[int, ...], schema: str) -> str:
         grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, overrides=ONE_LINE)
         matcher, reply = llguidance.LLMatcher(self._vocabulary, grammar), list[int]()
         while not matcher.is_stopped():
@@ -53,13 +52,12 @@ class LocalEngine:
                 tokens = [int(allowed[self._logits(system, [*prompt, *reply])[allowed].argmax()])]
             matcher.consume_tokens(tokens)
             reply += tokens
-        return reply
+        return self._vocabulary.decode_str(reply)
 
     @torch.inference_mode()
     def _logits(self, system: str, tokens: list[int]) -> torch.Tensor:
         read, cache = self._caches.get(system) or ([], DynamicCache())
-        alike = [a == b for a, b in zip(read, tokens[:-1], strict=False)]
-        if (shared := [*alike, False].index(False)) < len(read):
+        if (shared := len(commonprefix([read, tokens[:-1]]))) < len(read):
             cache.crop(shared - len(read))
         unread = torch.tensor([tokens[shared:]])
         self._caches[system] = tokens, cache

@@ -15,7 +15,7 @@ from scipy.special import log_softmax, softmax
 
 from rsm.errors import InputError
 from rsm.investigation import models
-from rsm.investigation.clues import NEUTRAL, Clue, ClueSet, digest
+from rsm.investigation.clues import Clue, ClueSet, by_hash
 from rsm.models import Embedder, checked_name
 
 MPNET = "sentence-transformers/all-mpnet-base-v2"
@@ -31,10 +31,8 @@ RIDGE, NAME_WEIGHT = 3.0, 2.0
 TOTAL_WEIGHT, NEUTRAL_BIAS = 2.0, 0.5  # before any label is seen; the sources share the weight
 PRECISIONS = 1.0, 4.0, 0.25  # of the priors on a weight, a profile's bias and the neutral bias
 MOST_FITTED = 150  # calibration clues that a slow model reads, or five a class if that is more
-LITTLE = 0.5  # of the way from chance to always right; below it, many episodes end undecided
 
-Features = Callable[[Sequence[str]], np.ndarray]
-# Texts to scores: a column for each profile, and perhaps one more for "neutral".
+# Texts to rows: of features, or of scores for each profile and perhaps for "neutral".
 Source = Callable[[Sequence[str]], np.ndarray]
 
 
@@ -73,29 +71,23 @@ class CalibratedReader:
         self._mean = raw.mean(1, keepdims=True)
         self._spread = (raw - self._mean).std((1, 2), keepdims=True) + 1e-9
         scores = (raw - self._mean) / self._spread
-        self._weights = np.full(len(sources), TOTAL_WEIGHT / len(sources))
+        self.weights = np.full(len(sources), TOTAL_WEIGHT / len(sources))
         self._bias = NEUTRAL_BIAS * np.eye(self._classes)[-1]
         self.accuracy: float | None = None
         known = read = self._combine(scores)  # with no labels, its own guesses stand in for them
         if labels:
-            self._fit(scores, truth := _classes_of(fitted, clues))
+            truth = np.array(clues.classes(fitted))
+            self._fit(scores, truth)
             known, read = np.eye(self._classes)[truth], self._combine(scores)
             right = read[:, :-1].argmax(1) == truth
             self.accuracy = float(right[truth < len(clues.profiles)].mean())
         counts = known.T @ np.eye(self._classes)[read.argmax(1)] + 1 / self._classes
         self.confusion = counts / counts.sum(1, keepdims=True)
-        self.weights = dict(zip(sources, self._weights.tolist(), strict=True))
-
-    @property
-    def learned_little(self) -> bool:
-        """Whether it does so little better than chance that its agent will seldom be sure."""
-        chance = 1 / (self._classes - 1)
-        return self.accuracy is not None and self.accuracy < chance + LITTLE * (1 - chance)
 
     def __call__(self, text: str) -> np.ndarray:
         if text not in self._read:
             scores = (self._raw([text]) - self._mean) / self._spread
-            (self._read[text],) = self._combine(scores)
+            self._read[text] = self._combine(scores)[0]
         return self._read[text]
 
     def _raw(self, texts: Sequence[str]) -> np.ndarray:
@@ -104,11 +96,11 @@ class CalibratedReader:
         return np.array([np.pad(t, [(0, 0), (0, self._classes - t.shape[1])]) for t in tables])
 
     def _combine(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(np.tensordot(self._weights, scores, 1) + self._bias, axis=1)
+        return softmax(np.tensordot(self.weights, scores, 1) + self._bias, axis=1)
 
     def _fit(self, scores: np.ndarray, truth: np.ndarray) -> None:
         """The likeliest weights and biases, with a normal prior around their defaults."""
-        count, default = len(scores), np.concatenate([self._weights, self._bias])
+        count, default = len(scores), np.concatenate([self.weights, self._bias])
         precision = np.repeat(PRECISIONS, [count, self._classes - 1, 1])
         wanted, balance = np.eye(self._classes)[truth], _balance(truth)[:, None]
 
@@ -120,16 +112,11 @@ class CalibratedReader:
 
         bounds = [(0, None)] * count + [(None, None)] * self._classes
         best = minimize(loss, default, jac=True, bounds=bounds).x
-        self._weights, self._bias = best[:count], best[count:]
+        self.weights, self._bias = best[:count], best[count:]
 
 
 def make_reader(clues: ClueSet, model: str | Path = MPNET, labels: bool = True) -> CalibratedReader:
-    """A reader on one model, or on several with commas between them.
-
-    Each is a sentence-embedding model by name or folder, `bag-of-words`, `language` or
-    `entailment`; the last two may name their model, as in `language=FOLDER`. `combined` is
-    the default embedding model and `language`.
-    """
+    """A reader on one model, or on several with commas between them, as `--reader` takes them."""
     sources = make_sources(clues, str(model), labels)
     slow = GUESSERS.keys() & sources.keys()
     return CalibratedReader(clues, sources, labels, fitting_clues(clues) if slow else ())
@@ -156,13 +143,13 @@ def make_sources(clues: ClueSet, model: str, labels: bool = True) -> dict[str, S
     return sources
 
 
-def by_names(profiles: Sequence[str], features: Features) -> Source:
+def by_names(profiles: Sequence[str], features: Source) -> Source:
     """How alike a text is to a few sentences that name each profile."""
     names = np.mean([features([form.format(p.lower()) for p in profiles]) for form in ABOUT], 0)
     return lambda texts: features(texts) @ names.T
 
 
-def by_examples(clues: ClueSet, features: Features) -> Source:
+def by_examples(clues: ClueSet, features: Source) -> Source:
     """Ridge regression from features to classes, with each profile's name as a further example.
 
     A calibration clue is scored as if it had been left out, or it would be trusted too much.
@@ -170,7 +157,8 @@ def by_examples(clues: ClueSet, features: Features) -> Source:
     count, classes = len(clues.calibration), len(clues.profiles) + 1
     names = [Clue(form.format(p.lower()), p) for p in clues.profiles for form in ABOUT]
     examples = [*clues.calibration, *names, Clue(ORDINARY)]
-    x, truth = features([c.text for c in examples]).astype(float), _classes_of(examples, clues)
+    x = features([clue.text for clue in examples]).astype(float)
+    truth = np.array(clues.classes(examples))
     weights = np.append(_balance(truth[:count]), np.full(len(examples) - count, NAME_WEIGHT))
     mean = x[:count].mean(0)
     x, y = x - mean, np.eye(classes)[truth] - 1 / classes
@@ -189,18 +177,14 @@ def by_examples(clues: ClueSet, features: Features) -> Source:
 def fitting_clues(clues: ClueSet) -> list[Clue]:
     """The calibration clues that a slow model reads, chosen without regard to their labels."""
     most = max(MOST_FITTED, 5 * (len(clues.profiles) + 1))
-    return sorted(clues.calibration, key=lambda clue: digest(clue.text))[:most]
+    return by_hash(clues.calibration)[:most]
 
 
-def _word_counts(clues: ClueSet) -> Features:
+def _word_counts(clues: ClueSet) -> Source:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     words = TfidfVectorizer(max_features=3000).fit([clue.text for clue in clues.calibration])
     return lambda texts: words.transform(texts).toarray()
-
-
-def _classes_of(some: Sequence[Clue], clues: ClueSet) -> np.ndarray:
-    return np.array([(*clues.profiles, NEUTRAL).index(clue.profile) for clue in some])
 
 
 def _balance(truth: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""A model's replies, kept so that its episodes can be resumed, or replayed with no server."""
+"""JSON Lines files from which an interrupted run resumes, and a model's replies kept in one."""
 
 import json
-import threading
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,18 +17,14 @@ __all__ = ["Replies"]
 class Replies:
     """Replies by a hash of the whole request, so a changed prompt never gets an old reply.
 
-    Parameters
-    ----------
-    recorded
-        Replies to replay. A request that is not among them raises `Unavailable`.
-    path
-        Or else a JSON Lines file, to which each new reply is appended as it arrives.
+    Each new one is appended to the JSON Lines file at `path`. Given `recorded` ones, it only
+    replays them, and a request that is not among them raises `Unavailable`.
     """
 
     def __init__(self, recorded: Mapping[str, str] | None = None, path: Path | None = None) -> None:
         self._replaying, self._path = recorded is not None, path
-        self._known = dict(recorded or {}) | (_read(path) if path and path.exists() else {})
-        self._lock = threading.Lock()
+        self._known = dict(recorded or {})
+        self._known.update(read_lines(path, tuple[str, str], b'["', "a recorded reply"))
         self.used: dict[str, str] = {}
 
     def answer(self, request: Any, ask: Callable[[], str]) -> str:
@@ -37,28 +33,35 @@ class Replies:
         if key not in self._known:
             if self._replaying:
                 raise Unavailable("no reply was recorded for this prompt: it needs the model")
-            self._keep(key, ask())
+            # If another thread asked the same meanwhile, its reply stands.
+            append_line(self._path, [key, self._known.setdefault(key, ask())])
         return self.used.setdefault(key, self._known[key])
 
-    def _keep(self, key: str, reply: str) -> None:
-        with self._lock:
-            if key in self._known:  # another episode asked the same meanwhile
-                return
-            self._known[key] = reply
-            if self._path:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                with self._path.open("ab") as file:
-                    # The break comes first, so that a line cut short spoils no other.
-                    file.write(b"\n" + msgspec.json.encode([key, reply]))
 
+def read_lines(path: Path | None, kind: Any, opening: bytes, what: str) -> list[Any]:
+    """The records in a file, if there is one. Each is of this `kind`, and has this `opening`.
 
-def _read(path: Path) -> dict[str, str]:
-    """The replies in a file, without any that an interruption cut short."""
-    replies: dict[str, str] = {}
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+    A record that was cut short is left out, and taken off the file if it ends it.
+    """
+    if not (path and path.exists()):
+        return []
+    records, content = [], path.read_bytes()
+    for number, line in enumerate(content.removeprefix(b"\xef\xbb\xbf").splitlines(True), 1):
         try:
-            replies.update([msgspec.json.decode(line, type=tuple[str, str])])
-        except (msgspec.DecodeError, UnicodeError):
-            if not b'["'.startswith(line[:2]):
-                raise InputError(f"{path}, line {number}: not a recorded reply") from None
-    return replies
+            records.append(msgspec.json.decode(line, type=kind))
+        except (msgspec.DecodeError, UnicodeError) as error:
+            alike = opening.startswith(line.strip()[: len(opening)])
+            if not alike or isinstance(error, msgspec.ValidationError):
+                raise InputError(f"{path}, line {number}: not {what} ({error})") from None
+            if not line.endswith((b"\n", b"\r")):
+                os.truncate(path, len(content) - len(line))
+    return records
+
+
+def append_line(path: Path | None, record: object) -> None:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            start = b"" if file.read(1) in (b"", b"\n") else b"\n"
+            file.write(start + msgspec.json.encode(record) + b"\n")

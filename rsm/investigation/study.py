@@ -1,6 +1,6 @@
 """An agent, an environment and a clue set, put together so that a seed gives an episode."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,46 +8,35 @@ from typing import Any
 
 import numpy as np
 
-from rsm.errors import unknown
+from rsm.errors import InputError, unknown
 from rsm.investigation.agent import Investigator
-from rsm.investigation.alfworld import Alfworld, read_problem
 from rsm.investigation.clues import BUILT_IN, Clue, ClueSet, digest, read_clues
-from rsm.investigation.episode import MAX_STEPS, Agent, Episode, Step, batch, play
-from rsm.investigation.house import Environment, House
+from rsm.investigation.episode import MAX_STEPS, Agent, Episode, Step, play
+from rsm.investigation.kitchens import Alfworld, House, read_problem, small_problem
 from rsm.investigation.reader import MPNET, Reader, make_reader
-from rsm.investigation.replies import Replies
+from rsm.investigation.replies import Replies, append_line, read_lines
 
-AGENTS = ("ours", "published", "random", "fixed")
-OUR_THRESHOLD, PUBLISHED_THRESHOLD = 0.9, 0.8
+THRESHOLDS = {"ours": 0.9, "published": 0.8, "random": 0.9, "fixed": 0.9}  # of each agent
 SMALL_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
-REASONING = 400  # characters
 
+Watch = Callable[[Step], None]
 _built_in_clues = cache(read_clues)
 
 
 @dataclass(frozen=True)
 class Study:
-    """The settings of a batch.
+    """The settings of a batch, which are the options of `rsm investigate`, and these.
 
     Parameters
     ----------
-    agent
-        One of `AGENTS`. `random` and `fixed` are ours, exploring in those orders.
     reader
-        For all but `published`: a model as `make_reader` takes it, or a `Reader` of your own.
-    misleading
-        The share of telling clues that are someone else's.
-    alfworld, game
-        Play in ALFWorld: in a small kitchen of ours, or in this game file.
-    model, api_base, history, reasoning
-        For `published`: a DSPy model name or `local/NAME`, its server, the steps that it is shown,
-        and the most characters in a chain of thought, where 0 turns that off.
+        For all but `published`: what `--reader` takes, or a `Reader` of your own.
+    reasoning
+        For `published`: the most characters in a chain of thought, where 0 turns that off.
     labels
         Whether our agent may learn from whose the calibration clues are. The published one cannot.
     replies
         For `published`: where the model's replies are kept, or replayed from.
-    api_key_env
-        The environment variable that holds the key for `api_base`, which is sent no other.
     """
 
     agent: str = "ours"
@@ -61,14 +50,14 @@ class Study:
     model: str = SMALL_MODEL
     api_base: str | None = None
     history: int | None = None
-    reasoning: int = REASONING
+    reasoning: int = 400
     labels: bool = True
     replies: Replies | None = None
     api_key_env: str | None = None
 
     def __post_init__(self) -> None:
-        if self.agent not in AGENTS:
-            raise unknown("agent", self.agent, AGENTS)
+        if self.agent not in THRESHOLDS:
+            raise unknown("agent", self.agent, THRESHOLDS)
 
     @cached_property
     def clue_set(self) -> ClueSet:
@@ -81,47 +70,58 @@ class Study:
             return make_reader(self._known, self.reader, self.labels)
         return self.reader
 
-    def episode(self, seed: int, watch: Callable[[Step], None] | None = None) -> Episode:
+    def episode(self, seed: int, watch: Watch | None = None) -> Episode:
         """Play one. The inhabitants take turns, and `watch` is shown each step as it is made."""
-        profiles, steps = self.clue_set.profiles, []
+        profiles = self.clue_set.profiles
         inhabitant = profiles[seed % len(profiles)]
-        environment = self._environment(inhabitant, np.random.default_rng([seed, 0]))
-        for step in play(environment, self._agent(seed), self._threshold, self.max_steps):
-            steps.append(step)
+        furnishing = self.clue_set, inhabitant, np.random.default_rng([seed, 0]), self.misleading
+        kitchen = Alfworld(self._problem, *furnishing) if self._problem else House(*furnishing)
+        episode = Episode(seed, inhabitant, self._settings["threshold"], [], self._settings)
+        for step in play(kitchen, self._agent(seed), episode.threshold, self.max_steps):
+            episode.steps.append(step)
             if watch:
                 watch(step)
-        return Episode(seed, inhabitant, self._threshold, steps, self._settings)
+        return episode
 
     def episodes(
-        self,
-        seeds: Sequence[int],
-        traces: Path | None = None,
-        watch: Callable[[Step], None] | None = None,
+        self, seeds: Iterable[int], traces: Path | None = None, watch: Watch | None = None
     ) -> Iterator[Episode]:
-        """Play many. Each is appended to `traces`, and one already there is not replayed."""
-        return batch(lambda seed: self.episode(seed, watch), seeds, self._settings, traces)
-
-    @property
-    def _threshold(self) -> float:
-        return self.threshold or (
-            PUBLISHED_THRESHOLD if self.agent == "published" else OUR_THRESHOLD
-        )
+        """Play many. Each is appended to `traces`, and one that is there is read, not played."""
+        saved = {x.seed: x for x in read_lines(traces, Episode, b'{"seed":', "a trace")}
+        for episode in saved.values():
+            for name in sorted(self._settings | episode.settings):
+                old, new = episode.settings.get(name), self._settings.get(name)
+                if old != new:
+                    played = f"was played with {name} {old}, not {new}"
+                    raise InputError(f"{traces} {played}; name another file")
+        for seed in seeds:
+            if seed not in saved:
+                saved[seed] = self.episode(seed, watch)
+                append_line(traces, saved[seed])
+            elif watch:
+                for step in saved[seed].steps:
+                    watch(step)
+            yield saved.pop(seed)
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
-        own = ("model", "history", "reasoning") if self.agent == "published" else ("reader",)
-        values = {n: getattr(self, n) for n in ("agent", "max_steps", "misleading", *own)}
-        plain = {
-            n: v if isinstance(v, str | int | float | None) else type(v).__name__
-            for n, v in values.items()
-        }
-        plain |= {} if self.labels else {"labels": False}
+        """All that an episode depends on, beside its seed."""
+        own = ("model", "history", "reasoning") if self.agent == "published" else ()
+        settings = {x: getattr(self, x) for x in ("agent", "max_steps", "misleading", *own)}
+        if not own:
+            named = isinstance(self.reader, str)
+            settings["reader"] = self.reader if named else type(self.reader).__name__
+        if not self.labels:
+            settings["labels"] = False
+        settings["threshold"] = self.threshold or THRESHOLDS[self.agent]
         room = digest(self._problem)[:16] if self._problem else "house"
-        return plain | {"threshold": self._threshold, "clues": self.clue_set.checksum, "room": room}
+        return settings | {"clues": self.clue_set.checksum, "room": room}
 
     @cached_property
     def _problem(self) -> str:
-        return read_problem(self.game) if self.alfworld or self.game else ""
+        if self.game:
+            return read_problem(self.game)
+        return small_problem() if self.alfworld else ""
 
     @cached_property
     def _known(self) -> ClueSet:
@@ -136,17 +136,10 @@ class Study:
 
         return language_model(self.model, self.api_base, self.api_key_env)
 
-    def _environment(self, inhabitant: str, rng: np.random.Generator) -> Environment:
-        if self._problem:
-            return Alfworld(self._problem, self.clue_set, inhabitant, rng, self.misleading)
-        return House(self.clue_set, inhabitant, rng, self.misleading)
-
     def _agent(self, seed: int) -> Agent:
-        if self.agent == "published":
-            from rsm.investigation.published import PublishedAgent
+        if self.agent != "published":
+            return Investigator(self._known, self.fitted_reader, self.agent, seed)
+        from rsm.investigation.published import PublishedAgent
 
-            profiles = self.clue_set.profiles
-            return PublishedAgent(self._model, profiles, self.history, self.reasoning, self.replies)
-        order = "information" if self.agent == "ours" else self.agent
-        rng = np.random.default_rng([seed, 1])
-        return Investigator(self._known, self.fitted_reader, order, rng)
+        profiles = self.clue_set.profiles
+        return PublishedAgent(self._model, profiles, self.history, self.reasoning, self.replies)

@@ -1,8 +1,8 @@
 """Does this crop show the thing that was asked for?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Protocol
 
 import numpy as np
 from scipy.special import softmax
@@ -14,10 +14,8 @@ from rsm.world.sprites import PAINTS, PATTERNS, Image
 
 SHARPNESS = 100  # turns cosines into logits; about the scale that CLIP and SigLIP learn
 
-
-class Judge(Protocol):
-    def __call__(self, crop: Image, command: Command) -> float:
-        """The chance that an object of the right kind has the command's colour and pattern."""
+# The chance that an object of the right kind has the command's colour and pattern.
+Judge = Callable[[Image, Command], float]
 
 
 @dataclass(frozen=True)

@@ -6,35 +6,38 @@ names the object, and the others may say where it is or what it looks like.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rsm.errors import InputError
 from rsm.language import words
 
 EXAMPLE = 'try "go to the red mug"'
 LONGEST = 2000  # characters
-NOUNS = ("object", "place", "room")
-CONTENT = (*NOUNS, "color", "pattern", "unknown")
 PLURALS = {"shelves": "shelf", "knives": "knife", "scarves": "scarf", "mice": "mouse"}
 PLURALS |= {"bookshelves": "bookshelf", "cookies": "cookie", "loaves": "loaf"}
-# A noun's claim to be the object: on its own, and after "on", "in" or "next to".
-RANKS = {"object": (6, 4), "unknown": (5, 2), "place": (3, 2), "room": (2, 1)}
-BESIDE = (
-    "by",
-    "near",
-    "beside",
-    "next to",
-    "close to",
-    "behind",
-    "front of",
-    "left of",
-    "right of",
-)
-HOLDING = ("with", "under", "underneath", "beneath", "below")  # after a piece of furniture
 PARTICIPLE = re.compile(r"...(ed|ly)$")
+ROLES: dict[str, Any] = {  # a later role overrides an earlier one
+    "function": words.FILLERS + words.WISHES + words.HOLDS,
+    "stop": [",", "but", "and", "then", "so", "because", "if"],
+    "speaker": words.SPEAKER,
+    "negation": words.NEGATIONS,
+    "determiner": words.DETERMINERS,
+    "locative": words.LOCATIVES,
+    "action": words.ACTIONS,
+    "pattern": words.PATTERNS,
+    "color": words.COLORS,
+    "room": words.ROOMS,
+    "place": words.PLACES,
+    "object": words.OBJECTS,
+}
+ROLE_OF = {entry: role for role, entries in ROLES.items() for entry in entries}
+NOUNS = ("object", "place", "room")
+CONTENT = (*NOUNS, "color", "pattern", "unknown")
+# A noun's claim to be the object: on its own, and after "on", "in" or "next to".
+RANKS = {"object": (6, 4), "unknown": (5, 2), "place": (3, 2), "room": (2, 1), "": (0, 0)}
 
 
 @dataclass(frozen=True)
@@ -82,11 +85,11 @@ class Command:
 
 class Word(NamedTuple):
     role: str
-    text: str
-    typed: str = ""  # where that differs, as a plural does
+    text: str  # a noun is in the singular
+    typed: str = ""
 
 
-@dataclass
+@dataclass(eq=False)
 class Phrase:
     """A noun phrase, and what led up to it in its clause."""
 
@@ -97,13 +100,15 @@ class Phrase:
     negated: bool = False
     speaker: bool = False
     joined: bool = False  # to the phrase before it, with no verb of action or pause between
+    landmarks: tuple[tuple[str, str], ...] = ()  # such as ("beside", "red apple")
 
-    def first(self, role: str) -> str | None:
-        return next((word.text for word in self.words if word.role == role), None)
+    def names(self, role: str) -> list[str]:
+        """The usual names of its words in this role."""
+        return [ROLES[role][word.text] for word in self.words if word.role == role]
 
     @property
     def excluded(self) -> bool:
-        about_speaker = self.speaker and self.locates and not self.first("object")
+        about_speaker = self.speaker and self.locates and not self.names("object")
         return self.negated or about_speaker
 
     @property
@@ -111,15 +116,15 @@ class Phrase:
         return self.link in words.LOCATIVES
 
     @property
-    def head(self) -> Word | None:
-        """The noun: the last of "kitchen table lamp", and never the last of "mug pronto"."""
+    def head(self) -> Word:
+        """The noun, or a blank: the last of "table lamp", and never the last of "mug pronto"."""
         nouns = [word for word in self.words if word.role in (*NOUNS, "unknown")]
-        if self.words[-1].text == "orange" and self.determined and not self.first("object"):
-            return Word("object", "orange")
         objects = [word for word in nouns if word.role == "object"]
+        if self.words[-1].text == "orange" and self.determined and not objects:
+            return Word("object", "orange", "orange")
         if objects and nouns[-1].role == "unknown":
             return objects[-1]
-        return nouns[-1] if nouns else None
+        return nouns[-1] if nouns else Word("", "")
 
 
 def parse(text: str) -> Command:
@@ -132,106 +137,97 @@ def parse(text: str) -> Command:
         raise InputError(f"the command is empty; {EXAMPLE}")
     if len(text) > LONGEST:
         raise InputError(f"a command has at most {LONGEST:,} characters; {EXAMPLE}")
+    nothing = InputError(f"found nothing to go to in {text.strip()[:60]!r}; {EXAMPLE}")
     tagged = list(_tag(text))
     phrases = list(_phrases(tagged))
-    wanted = [phrase for phrase in phrases if not phrase.excluded]
-    relations = _take_relations(wanted)
-    target = max(wanted, key=_claim, default=None)
-    if target is None or not _claim(target)[0]:
-        # "Not the blue mug, the red one" takes its noun from what it turns down.
-        target = next((p for p in wanted if p.first("color") or p.first("pattern")), None)
-        refused = [p.head for p in phrases if p.excluded and p.head and p.head.role == "object"]
-        if target and refused:
-            target.words.append(refused[0])
-    head = target.head if target else None
+    wanted = list(_without_landmarks([phrase for phrase in phrases if not phrase.excluded]))
+    target = _target(wanted, [phrase.head for phrase in phrases if phrase.excluded])
+    if not (target and target.head.role):
+        raise nothing
+    # In "move the mug to the sofa", the sofa is not where the mug is.
+    index = wanted.index(target)
+    command = _describe(target, wanted[:index] + [p for p in wanted[index + 1 :] if p.link != "to"])
+    negated = [phrase for phrase in phrases if phrase.negated]
+    if not command.color:
+        alike = [phrase for phrase in negated if phrase.head.text in ("", target.head.text)]
+        command = replace(command, other_than=_first("color", alike))
+    for phrase in negated:
+        if not _rules_out(command, phrase):
+            what = " ".join(word.typed for word in phrase.words)
+            advice = 'say what you do want, as in "the mug in the study"'
+            raise InputError(f"cannot rule out {what[:60]!r}: {advice}")
     actions = [words.ACTIONS[word.text] for word in tagged if word.role == "action"]
     wish = "fetch" if any(word.text in words.WISHES for word in tagged) else None
-    action = (target.action if target else None) or (actions[-1] if actions else wish)
-    if target and head:
-        # In "move the mug to the sofa", the sofa is not where the mug is.
-        after = next(index for index, phrase in enumerate(wanted) if phrase is target) + 1
-        around = wanted[: after - 1] + [p for p in wanted[after:] if p.link != "to"]
-        command = replace(_describe(target, head, around), **relations.get(id(target), {}))
-        unwanted = (p for p in phrases if p.negated and (p.head or head).text == head.text)
-        if not command.color and (
-            color := next(filter(None, (p.first("color") for p in unwanted)), None)
-        ):
-            command = replace(command, other_than=words.COLORS[color])
-        if turned_down := next((p for p in phrases if not _honoured(p, command)), None):
-            what = " ".join(word.typed or word.text for word in turned_down.words)
-            raise InputError(
-                f'cannot rule out {what[:60]!r}: say what you do want, as in "the mug in the study"'
-            )
-        bare = command == Command(object_type=command.object_type)
-        if action or head.role != "unknown" or not bare or tagged[0].role == "determiner":
-            return replace(command, action=action)
-    raise InputError(f"found nothing to go to in {text.strip()[:60]!r}; {EXAMPLE}")
+    action = target.action or (actions[-1] if actions else wish)
+    bare = command == Command(object_type=command.object_type)
+    if bare and not action and target.head.role == "unknown" and tagged[0].role != "determiner":
+        raise nothing
+    return replace(command, action=action)
 
 
-def _honoured(phrase: Phrase, command: Command) -> bool:
-    """Whether nothing that fits the command can be what the phrase turns down, if it does."""
-    if not phrase.negated:
-        return True
-    head = phrase.head
-    if head and head.role == "room":
-        return command.room not in (None, words.ROOMS[head.text])
-    if head and head.role == "place" and command.place:
-        return command.place != words.PLACES[head.text]
-    if head:
-        describes = phrase.joined and head.role == "unknown" and not phrase.determined
-        holds = phrase.joined and head.role != "place" and command.kind in words.PLACES
+def _rules_out(command: Command, phrase: Phrase) -> bool:
+    """Whether nothing that fits the command can be what a phrase turns down."""
+    role, noun, _ = phrase.head
+    if role == "room":
+        return command.room not in (None, words.ROOMS[noun])
+    if role == "place" and command.place:
+        return command.place != words.PLACES[noun]
+    if role:
+        describes = phrase.joined and role == "unknown" and not phrase.determined
+        holds = phrase.joined and role != "place" and command.kind in words.PLACES
         if phrase.locates or describes or holds:
             return False  # "not by the apple", "not dirty", "the table without the apple"
-        if head.role == "place" and command.kind not in words.PLACES:
+        if role == "place" and command.kind not in words.PLACES:
             return False  # "the mug, and avoid the table"
-        if Command(object_type=head.text).kind != command.kind:
+        if Command(object_type=noun).kind != command.kind:
             return True  # "forget the apple"
-    colors = [words.COLORS[word.text] for word in phrase.words if word.role == "color"]
-    patterns = [words.PATTERNS[word.text] for word in phrase.words if word.role == "pattern"]
+    colors, patterns = phrase.names("color"), phrase.names("pattern")
     other_color = [x == command.other_than or command.color not in (None, x) for x in colors]
     other_pattern = [command.pattern not in (None, x) for x in patterns]
     return any(each and all(each) for each in (other_color, other_pattern))
 
 
-def _take_relations(phrases: list[Phrase]) -> dict[int, dict[str, str]]:
-    """Remove each landmark from the phrases, and give it by the `id` of the phrase it describes."""
-    relations: dict[int, dict[str, str]] = {}
-    kept: list[Phrase] = []
+def _without_landmarks(phrases: list[Phrase]) -> Iterator[Phrase]:
+    """The phrases, but for those that become `landmarks` of the phrase that they describe."""
     subject = None
     for phrase in phrases:
-        head, subject = phrase.head, subject if phrase.joined else None
-        if subject and head and (relation := _relation(subject, phrase, head)):
-            name = _describe(phrase, head, []).description
-            relations.setdefault(id(subject), {}).setdefault(relation, name)
+        subject = subject if phrase.joined else None
+        if subject and (relation := _relation(subject.head.role, phrase)):
+            subject.landmarks += ((relation, _describe(phrase, []).description),)
             continue
-        kept.append(phrase)
+        yield phrase
         # In "the mug on the table next to the apple", it is still the mug that is described.
-        if head and head.role != "room" and not (subject and phrase.locates):
+        if phrase.head.role not in ("", "room") and not (subject and phrase.locates):
             subject = phrase
-    phrases[:] = kept
-    return relations
 
 
-def _relation(subject: Phrase, phrase: Phrase, head: Word) -> str | None:
-    """How a phrase relates to the thing that it follows: "holding", "beside", or not at all."""
-    role = subject.head.role if subject.head else None
-    thing = head.role == "object" or (head.role == "unknown" and phrase.determined)
-    if role == "place" and thing and phrase.link in HOLDING:
+def _relation(subject: str, phrase: Phrase) -> str | None:
+    """How a phrase relates to the noun that it follows, whose role is `subject`."""
+    role = phrase.head.role
+    thing = role == "object" or (role == "unknown" and phrase.determined)
+    if subject == "place" and thing and phrase.link in words.HOLDING:
         return "holding"
-    if phrase.link in BESIDE and (thing or role == head.role == "place"):
+    if phrase.link in words.BESIDE and (thing or subject == role == "place"):
         return "beside"  # "the mug by the sofa" is taken to be on it
-    if phrase.link == "with" and head.role == "object" and role == "object":
-        return "beside"
-    return None
+    return "beside" if phrase.link == "with" and subject == role == "object" else None
+
+
+def _target(wanted: list[Phrase], refused: list[Word]) -> Phrase | None:
+    """The phrase that names the object. Of equal claims, the first wins."""
+    target = max(wanted, key=_claim, default=None)
+    if target and _claim(target)[0]:
+        return target
+    # "Not the blue mug, the red one" takes its noun from what it turns down.
+    target = next((p for p in wanted if p.names("color") or p.names("pattern")), None)
+    if target:
+        target.words += [noun for noun in refused if noun.role == "object"][:1]
+    return target
 
 
 def _claim(phrase: Phrase) -> tuple[int, bool, bool]:
-    """How strongly a phrase claims to name the object. The first of equals wins."""
-    if (head := phrase.head) is None:
-        return 0, False, False
-    colored = phrase.first("color") is not None
-    rank = RANKS[head.role][phrase.locates]
-    if head.role == "unknown" and not colored:
+    colored = bool(phrase.names("color"))
+    rank = RANKS[phrase.head.role][phrase.locates]
+    if phrase.head.role == "unknown" and not colored:
         if not phrase.determined:
             asked = phrase.link in ("to", "for") or phrase.action in ("find", "fetch")
             rank = RANKS["place"][0] if asked and not phrase.locates else 0
@@ -240,52 +236,49 @@ def _claim(phrase: Phrase) -> tuple[int, bool, bool]:
     return rank, phrase.action is not None, colored and not phrase.action
 
 
-def _describe(target: Phrase, head: Word, others: list[Phrase]) -> Command:
+def _describe(target: Phrase, others: list[Phrase]) -> Command:
+    head = target.head
     if head.role == "room":
         return Command(room=words.ROOMS[head.text])
     own = Phrase([word for word in target.words if word.text != head.text])
     # "The mug that is red" and "the mug with stripes" describe it in a phrase with no noun.
-    looks = [own, *(p for p in others if p.head is None or p.head.text == head.text)]
+    looks = [own, *(p for p in others if p.head.text in ("", head.text))]
     around = [p for p in others if not (p.link == "to" and p.action == "fetch")]
-    spots = [p for p in around if p.head and p.head.role == "place"]
-    spots += [
-        p
-        for p in around
-        if p.link in ("on", "top of", "atop") and p.determined and p.head and p.head.role != "room"
-    ]
-    place = spots[0].head if spots else None
-
-    def first(role: str, names: dict[str, str], phrases: list[Phrase]) -> str | None:
-        return next((names[word] for p in phrases if (word := p.first(role))), None)
-
+    under = [p for p in around if p.link in ("on", "top of", "atop") and p.determined]
+    spots = [p.head.text for p in around if p.head.role == "place"]
+    spots += [p.head.text for p in under if p.head.role not in ("", "room")]
     return Command(
-        object_type=head.typed or head.text,
-        color=first("color", words.COLORS, looks),
-        pattern=first("pattern", words.PATTERNS, looks),
-        place=words.PLACES.get(place.text, singular(place.text)) if place else None,
-        room=first("room", words.ROOMS, [own, *around]),
+        object_type=head.typed,
+        color=_first("color", looks),
+        pattern=_first("pattern", looks),
+        place=words.PLACES.get(spots[0], singular(spots[0])) if spots else None,
+        room=_first("room", [own, *around]),
+        **dict(reversed(target.landmarks)),  # the first of each relation counts
     )
+
+
+def _first(role: str, phrases: list[Phrase]) -> str | None:
+    return next((name for phrase in phrases for name in phrase.names(role)), None)
 
 
 def _phrases(tagged: list[Word]) -> Iterator[Phrase]:
     phrase, located = Phrase(), False
     for role, text, typed in [*tagged, Word("stop", ".")]:
-        has_noun = any(word.role in (*NOUNS, "unknown") for word in phrase.words)
-        follows_noun = any(word.role in NOUNS for word in phrase.words)
-        if role == "unknown" and has_noun and PARTICIPLE.search(text):
+        roles = {word.role for word in phrase.words}
+        if role == "unknown" and roles & {*NOUNS, "unknown"} and PARTICIPLE.search(text):
             role = "function"  # "the stapler placed on"
-        if text == "can" and not follows_noun and (phrase.words or phrase.determined):
+        if text == "can" and roles.isdisjoint(NOUNS) and (phrase.words or phrase.determined):
             role = "unknown"
         if phrase.negated and phrase.joined and text in ("mine", "yours", "here", "there"):
             role = "unknown"
         if role in CONTENT:
             phrase.words.append(Word(role, text, typed))
             continue
-        if text in ("one", "ones") and phrase.words:
-            phrase.determined = False  # "the orange one" is no fruit
         if phrase.words:
+            if text in ("one", "ones"):
+                phrase.determined = False  # "the orange one" is no fruit
             yield phrase
-            located = bool(phrase.first("place") or phrase.first("room"))
+            located = "place" in roles or "room" in roles
             phrase = replace(phrase, words=[], link=None, determined=False, joined=True)
         if text in words.HOLDS and phrase.joined and located:
             phrase.link = "with"  # "the table that has the apple on it"
@@ -314,56 +307,35 @@ def singular(noun: str) -> str:
 
 
 def _tag(text: str) -> Iterator[Word]:
+    from spacy.util import filter_spans
+
     plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     plain = re.sub(r"(\b(?:any|every|all)\w*(?: \w+){0,2}) but\b(?! not)", r"\1 except", plain)
     plain = re.sub(r"[,.;:!?()–—]|\s-+\s|--+|\n", " , ", plain)
-    return _tagger()(" ".join(re.sub(r"[^\w,']|_|(?<!\w)'|'(?!\w)", " ", plain).split()))
+    plain = re.sub(r"[^\w,']|_|(?<!\w)'|'(?!\w)", " ", plain)
+    tokenize, matcher = _spacy()
+    doc = tokenize(" ".join(plain.split()))
+    singles = [doc[index : index + 1] for index in range(len(doc))]
+    for span in filter_spans(matcher(doc, as_spans=True) + singles):  # the longest wins
+        typed, entry = span.text, span.label_ or span.text
+        if entry in ROLE_OF:
+            yield Word(ROLE_OF[entry], entry, typed)
+        elif ROLE_OF.get(noun := singular(typed)) in NOUNS:
+            yield Word(ROLE_OF[noun], noun, typed)
+        else:
+            content = typed.isalpha() and len(typed) > 1 and not span[0].is_stop
+            yield Word("unknown" if content else "function", typed, typed)
 
 
 @cache
-def _tagger() -> Callable[[str], Iterator[Word]]:
+def _spacy() -> tuple[Any, Any]:
+    """A tokenizer, and a matcher for the entries that have several tokens."""
     import spacy
-    from spacy.matcher import PhraseMatcher
-    from spacy.util import filter_spans
 
     nlp = spacy.blank("en")
-    roles = {  # a later role overrides an earlier one
-        "function": words.FILLERS + words.WISHES + words.HOLDS,
-        "stop": [",", "but", "and", "then", "so", "because", "if"],
-        "speaker": words.SPEAKER,
-        "negation": words.NEGATIONS,
-        "determiner": words.DETERMINERS,
-        "locative": words.LOCATIVES,
-        "action": words.ACTIONS,
-        "pattern": words.PATTERNS,
-        "color": words.COLORS,
-        "room": words.ROOMS,
-        "place": words.PLACES,
-        "object": words.OBJECTS,
-    }
-    role_of = {entry: role for role, entries in roles.items() for entry in entries}
-    matcher = PhraseMatcher(nlp.vocab)
-    for entry, role in role_of.items():
+    matcher = spacy.matcher.PhraseMatcher(nlp.vocab)
+    for entry, role in ROLE_OF.items():
         forms = [entry, f"{entry}s"] if role in NOUNS and " " in entry else [entry]
         if len(nlp(entry)) > 1:
             matcher.add(entry, [nlp(form) for form in forms])
-
-    def tag(text: str) -> Iterator[Word]:
-        doc = nlp(text)
-        spans = {span.start: span for span in filter_spans(matcher(doc, as_spans=True))}
-        end = 0
-        for token in doc:
-            if span := spans.get(token.i):
-                end = span.end
-                yield Word(role_of[span.label_], span.label_, span.text)
-            elif token.i < end:
-                continue
-            elif token.text in role_of:
-                yield Word(role_of[token.text], token.text)
-            elif role_of.get(noun := singular(token.text)) in NOUNS:
-                yield Word(role_of[noun], noun, token.text)
-            else:
-                content = token.is_alpha and len(token) > 1 and not token.is_stop
-                yield Word("unknown" if content else "function", token.text)
-
-    return tag
+    return nlp, matcher

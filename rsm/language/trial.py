@@ -1,7 +1,7 @@
 """A command in a simulated house: the tour before it, and the scoring after it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rsm.agent import Body, HouseCone, Navigator, survey, wander
@@ -29,7 +29,7 @@ class Result:
     reached: list[Item]
     steps: int
     looks: int
-    seconds: float = 0.0
+    seconds: float
 
     @property
     def success(self) -> bool:
@@ -49,27 +49,25 @@ class _Ranging(HouseCone):
         return replace(frame, detections=readings)
 
 
-@dataclass
 class Toured:
     """A house that the agent has been round, from which any number of commands can start.
 
     With `wanders`, the tour and the sensor's mistakes are the published ones.
     """
 
-    house: House
-    seed: int
-    noise: Noise | None = None
-    wanders: bool = False
-
-    def __post_init__(self) -> None:
-        self._body = Body.at_start(self.house, self._sensor(self.noise, self.seed + 2**32))
-        frames = list(wander(self._body, self.seed) if self.wanders else survey(self._body))
-        self.whole, self.first_view = Recollection(), Recollection()
-        for recollection, seen in ((self.whole, frames), (self.first_view, frames[:1])):
+    def __init__(
+        self, house: House, seed: int, noise: Noise | None = None, wanders: bool = False
+    ) -> None:
+        self._house, self._seed = house, seed
+        self._cone = ViewCone if wanders else _Ranging
+        self._body = Body.at_start(house, CloseUps(self._cone(noise, seed + 2**32), seed))
+        frames = list(wander(self._body, seed) if wanders else survey(self._body))
+        self.whole, self._first_view = Recollection(), Recollection()
+        for recollection, seen in ((self.whole, frames), (self._first_view, frames[:1])):
             for frame in seen:
                 recollection.observe(frame)
-            if not self.wanders:  # furniture is charted without error, as in `Surveyed`
-                places, cells = recollection.memory.places, self.house.plan.furniture
+            if not wanders:  # furniture is charted without error, as in `Surveyed`
+                places, cells = recollection.memory.places, house.plan.furniture
                 places.update({x: Place(known.room, cells[x], 1) for x, known in places.items()})
 
     def follow(
@@ -78,60 +76,52 @@ class Toured:
         judge: Judge,
         later: House | None = None,
         noise: Noise | None = None,
-        remembers: bool = True,
+        remembers: str = "everything",
         verifies: bool = True,
         searches: bool = True,
-        mapped: bool = False,
     ) -> Result:
         """Give a command six hours on, at the start, when the house is as in `later`.
 
-        One that `remembers` nothing has only the tour's first view. One that is also `mapped` has
-        the whole tour, and so knows the furniture and its own sensor, but forgets every object.
+        An agent that `remembers` only "furniture" also knows its own sensor, but no object. One
+        may also remember only the tour's "first view".
         """
-        house = later or self.house
+        house, start = later or self._house, self._body.time + AWAY
         navigator = Navigator(self._body.navigator.chart, house.plan.start)
-        body = Body(house, self._sensor(noise, self.seed), navigator, self._body.time + AWAY)
-        recollection = (self.whole if remembers or mapped else self.first_view).copy()
-        if mapped and not remembers:
-            for kind in sorted({kind for kind, _ in recollection.crops}):
-                recollection.memory.forget(kind)
-            recollection.crops.clear()
-        errand = Follower(command, recollection, body, judge, verifies, searches).run()
+        body = Body(house, CloseUps(self._cone(noise, self._seed), self._seed), navigator, start)
+        known = (self._first_view if remembers == "first view" else self.whole).copy()
+        if remembers == "furniture":
+            for kind in sorted({kind for kind, _ in known.crops}):
+                known.memory.forget(kind)
+            known.crops.clear()
+        errand = Follower(command, known, body, judge).run(verifies, searches)
         fitting, (x, y) = list(truly_fitting(house, command)), body.pose.cell
         u, v = house.plan.furniture.get(errand.place or "", (x, y))
         near = abs(u - x) + abs(v - y) <= BESIDE
         reached = [item for item in fitting if item.place == errand.place and near]
-        seconds = body.time - self._body.time - AWAY
-        return Result(errand, fitting, reached, body.steps, body.looks, seconds)
-
-    def _sensor(self, noise: Noise | None, seed: int) -> CloseUps:
-        return CloseUps((ViewCone if self.wanders else _Ranging)(noise, seed), self.seed)
+        return Result(errand, fitting, reached, body.steps, body.looks, body.time - start)
 
 
-def truly_fitting(house: House, command: Command) -> Iterable[Item]:
+def truly_fitting(house: House, command: Command) -> Iterator[Item]:
     """The objects, or else the furniture, that a command could mean."""
     plan = house.plan
-    held, near = (
-        {item.place for item in truly_fitting(house, parse(f"the {name}")) if item.place}
-        if name
-        else set()
-        for name in (command.holding, command.beside)
-    )
+
+    def places_of(name: str) -> list[str]:
+        return [item.place for item in truly_fitting(house, parse(f"the {name}")) if item.place]
+
+    held = places_of(command.holding) if command.holding else plan.furniture
+    landmarks = [plan.furniture[x] for x in places_of(command.beside)] if command.beside else []
     for index, item in enumerate(house.entities):
-        if item.place is None or (command.holding and item.place not in held):
+        if item.place is None or item.place not in held:
             continue
         cell = plan.furniture[item.place]
-        cells = (
-            plan.furniture[x] for x in near if plan.rooms[plan.furniture[x]] == plan.rooms[cell]
-        )
-        if command.beside and all(math.dist(cell, other) > NEAR for other in cells):
-            continue
-        if not is_a(plan.rooms[cell], command.room):
+        gaps = [math.dist(cell, x) for x in landmarks if plan.rooms[x] == plan.rooms[cell]]
+        if command.beside and all(gap > NEAR for gap in gaps):
             continue
         if index < len(plan.furniture):
-            if is_a(item.label, command.kind):
-                yield item
-        elif is_a(item.place, command.place):
+            fits = is_a(item.label, command.kind)
+        else:
             kind, color, pattern = appearance(item.label)
-            if kind == command.kind and command.allows(color, pattern or "plain"):
-                yield item
+            fits = kind == command.kind and command.allows(color, pattern or "plain")
+            fits = fits and is_a(item.place, command.place)
+        if fits and is_a(plan.rooms[cell], command.room):
+            yield item

@@ -57,10 +57,10 @@ ACTIONS = _synonyms("""
     hand pass give gimme carry
 """)
 WISHES = _list("want need like love fancy use could-do-with have after")  # weaker than those
-LOCATIVES = _list("""
-    on in inside at by near beside behind under underneath beneath below above atop upon from off
-    next-to close-to top-of front-of left-of right-of out-of within opposite against with
-""")
+BESIDE = _list("by near beside next-to close-to behind front-of left-of right-of")
+HOLDING = _list("with under underneath beneath below")  # after a piece of furniture
+LOCATIVES = BESIDE + HOLDING
+LOCATIVES += _list("on in inside at above atop upon from off top-of out-of within opposite against")
 HOLDS = _list("has holds holding containing contains where")  # as in "the shelf that has the key"
 DETERMINERS = _list("the a an my our your his her their that this those these some any another")
 NEGATIONS = _list("not n't dont never except ignore forget skip avoid instead-of rather-than")

@@ -8,7 +8,7 @@ import pytest
 
 from rsm.investigation import Observation, Step, Study, make_reader, read_clues
 from rsm.investigation.agent import Investigator
-from rsm.investigation.house import House
+from rsm.investigation.kitchens import House
 
 CLUES = read_clues()
 WORDS = ["investigate", "--reader", "bag-of-words"]

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from rsm.errors import Unavailable
-from rsm.experiments import published_agent
-from rsm.experiments.published_agent import Game
+from rsm.experiments import clues as recorded
+from rsm.experiments.clues import Game
 from rsm.investigation import Observation, Step, read_clues
 from rsm.investigation.local import LocalEngine
 from rsm.investigation.providers import language_model
@@ -93,17 +93,17 @@ def test_a_prompt_begins_as_the_last_one_did(investigate, mock_server):
 
 
 def test_recorded_replies_play_the_same_episodes_with_no_server(mock_server, monkeypatch, tmp_path):
-    served = replace(published_agent.SERVED, api_base=mock_server.address)
-    monkeypatch.setattr(published_agent, "SERVED", served)
+    served = replace(recorded.SERVED, api_base=mock_server.address)
+    monkeypatch.setattr(recorded, "SERVED", served)
     mock_server.replies += [says("Sure!"), sensible]
     games = [Game(0), Game(0, history=1, reasoning=0)]
-    tables = published_agent.record(games, tmp_path / "replies.jsonl")
+    tables = recorded.record(games, tmp_path / "replies.jsonl")
     asked = len(mock_server.requests)
-    scores = [episode.score() for episode in published_agent.replay(games, tables)]
+    scores = [episode.score() for episode in recorded.replay(games, tables)]
     assert [score["verdict"] for score in scores] == ["Assassin"] * 2
     assert sum(score["retries"] for score in scores) == 1
     with pytest.raises(Unavailable, match="no reply was recorded"):
-        published_agent.replay([Game(1)], tables)
+        recorded.replay([Game(1)], tables)
     assert len(mock_server.requests) == asked == len(tables["replies"])
 
 
@@ -208,7 +208,7 @@ def local():
 def test_a_real_local_model_keeps_to_both_schemas(local, monkeypatch):
     monkeypatch.setattr("rsm.investigation.local.LocalEngine", lambda name: local)
     monkeypatch.setattr("rsm.investigation.published.EXAMPLES", [])
-    monkeypatch.setattr("rsm.investigation.published.RETRIES", 0)
+    monkeypatch.setattr("rsm.investigation.published.AFTER_A_FAULT", ["fallback"])
     agent = PublishedAgent(language_model(SMALL_MODEL), PROFILES[:2], None, 12)
     step = agent.choose(Observation("You see a mug 1.", ("examine mug 1", "go to shelf 1")))
     assert step.reasoning and not step.faults

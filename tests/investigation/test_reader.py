@@ -13,6 +13,7 @@ from rsm.models import Embedder
 
 CLUES = read_clues()
 CLASS = {c.text: (*CLUES.profiles, "").index(c.profile) for c in CLUES.calibration + CLUES.test}
+HALFWAY = 0.625  # from chance to perfect, among four profiles
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -25,7 +26,8 @@ def source(signal, seed):
 
 def test_a_useless_source_counts_for_little():
     reader = CalibratedReader(CLUES, {"good": source(2, 0), "useless": source(0, 1)})
-    assert reader.weights["useless"] < 0.1 * reader.weights["good"] and not reader.learned_little
+    good, useless = reader.weights
+    assert useless < 0.1 * good and reader.accuracy >= HALFWAY
 
 
 def test_the_fitted_likelihoods_are_calibrated():
@@ -39,7 +41,7 @@ def test_a_calibration_clue_is_scored_as_if_left_out():
     def features(texts):  # noise, with enough dimensions to learn every clue by heart
         return np.array([np.random.default_rng([*t.encode()]).normal(size=300) for t in texts]) / 17
 
-    assert CalibratedReader(CLUES, {"rote": by_examples(CLUES, features)}).learned_little
+    assert CalibratedReader(CLUES, {"rote": by_examples(CLUES, features)}).accuracy < HALFWAY
 
 
 def test_with_no_labels_it_plays_the_same_whatever_they_are():

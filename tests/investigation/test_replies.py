@@ -23,7 +23,7 @@ def test_a_replay_never_asks_the_model():
         replay.answer("another prompt", pytest.fail)
 
 
-@pytest.mark.parametrize("lost", [1, 5, 25, 26])
+@pytest.mark.parametrize("lost", [2, 6, 26, 27])
 def test_a_reply_that_was_cut_short_is_asked_for_again(tmp_path, lost):
     path = tmp_path / "replies.jsonl"
     for prompt in ("one", "two"):

@@ -8,8 +8,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from rsm.investigation.server import quantised
-from rsm.investigation.weights import interleaved
+from rsm.investigation.server import interleaved, quantised
 
 WIDTH, HEADS, WORDS = 64, 2, 100
 CONFIG = {
@@ -96,7 +95,7 @@ def test_it_converts_once_and_serves_this_machine_only(rsm_cli, granite, started
     for model in (granite, weights):
         assert rsm_cli("serve", "--model", model, "--port", 8123).status == 0
     assert started == [started[0]] * 3 and weights.stat().st_mtime_ns == written
-    assert f"--model {weights} --host 127.0.0.1 --port 8123" in " ".join(started[0])
+    assert f"--model {weights} --port 8123 --host 127.0.0.1" in " ".join(started[0])
 
 
 @pytest.mark.parametrize(
@@ -104,9 +103,9 @@ def test_it_converts_once_and_serves_this_machine_only(rsm_cli, granite, started
     [
         ("config.json", '{"model_type": "llama"}', "give its .gguf file"),
         ("config.json", '{"model_type": "granite"}', "num_hidden_layers"),
-        ("tokenizer.json", "[1", "damaged"),
+        ("tokenizer.json", "[1", "cannot be loaded"),
         ("tokenizer_config.json", "{}", "no chat template"),
-        ("model.safetensors", "cut short", "damaged"),
+        ("model.safetensors", "cut short", "cannot be loaded"),
     ],
 )
 def test_a_bad_model_gets_one_line(rsm_cli, granite, started, name, content, advice):

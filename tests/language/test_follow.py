@@ -108,7 +108,7 @@ def test_without_verification_a_swap_goes_unnoticed():
 
 def test_with_no_memory_a_search_still_reaches_other_rooms(root):
     toured = Toured(read_house(root / "examples" / "flat.txt"), 0)
-    assert toured.follow(parse("the yellow book"), by_color, remembers=False).reached
+    assert toured.follow(parse("the yellow book"), by_color, remembers="first view").reached
 
 
 def test_the_real_model_tells_the_mugs_apart(tmp_path, monkeypatch):
