@@ -31,7 +31,7 @@ from rsm.experiments import clues as recorded
 from rsm.experiments.data import listed
 from rsm.investigation import Study, read_clues
 from rsm.investigation.clues import BUILT_IN
-from rsm.investigation.models import SMALLER, SMOLLM
+from rsm.investigation.reader import SMALLER, SMOLLM
 from rsm.models import REVISIONS
 from rsm.paper import Chapter, legend, paired, panels, reliability, scrubber, summarize
 from rsm.paper.parameters import number, several

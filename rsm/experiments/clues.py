@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from rsm.investigation import ClueSet, Episode, Study, models, published, read_clues, reader, server
+from rsm.investigation import ClueSet, Episode, Study, published, read_clues, reader, server
 from rsm.investigation.clues import digest
 from rsm.investigation.reader import CalibratedReader, Source, fitting_clues
 from rsm.investigation.replies import Replies
@@ -28,7 +28,7 @@ UNFINISHED = Path(tempfile.gettempdir(), "rsm-replies.jsonl")
 def reader_settings() -> list[object]:
     """All that `read_all` depends on, beside its arguments."""
     names = (reader.ABOUT, reader.ORDINARY, reader.RIDGE, reader.NAME_WEIGHT, reader.MOST_FITTED)
-    return [REVISIONS[reader.MPNET], models.LEAD_IN, *names]
+    return [REVISIONS[reader.MPNET], reader.LEAD_IN, *names]
 
 
 def read_all(clues: ClueSet, language: str) -> pd.DataFrame:
@@ -78,7 +78,7 @@ def studies(path: Path, scores: pd.DataFrame) -> dict[str, Study]:
         "embeddings": study(("examples", "names")),
         "fixed": study(sources, "fixed"),
         "random": study(sources, "random"),
-        "bag_of_words": Study(clues=path, reader=reader.BAG_OF_WORDS),
+        "bag_of_words": Study(clues=path, reader="bag-of-words"),
         "perfect": Study(clues=path, reader=perfect),
     }
 

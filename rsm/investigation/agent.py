@@ -23,7 +23,8 @@ class Investigator:
 
     def __init__(self, clues: ClueSet, reader: Reader, order: str = "ours", seed: int = 0) -> None:
         self.belief = normalize(dict.fromkeys(clues.profiles, 1.0))
-        self._reader, self._order = reader, order
+        self._reader = reader
+        self._order = order
         self._rng = np.random.default_rng([seed, 1])
         self._shares = telling_shares(clues.calibration)
         self._usual = Counter(self._shares.get(clue.kind, 0.5) for clue in clues.calibration)
@@ -35,19 +36,16 @@ class Investigator:
         self._gains: dict[float, float] = {}  # bits for each share, until the belief changes
 
     def choose(self, observation: Observation) -> Step | None:
-        def worthwhile(command: str) -> bool:
-            if command.startswith("go to "):
-                return bool(self._left.get(command.removeprefix("go to "), True))
-            return command in self._left.get(self._here, ()) or command == f"open {self._here}"
-
-        if not (options := list(filter(worthwhile, observation.commands))):
+        options = list(filter(self._is_worthwhile, observation.commands))
+        if not options:
             return None
         nearby = [command for command in options if not command.startswith("go to ")]
         if self._order == "fixed":
             return Step((nearby or options)[0])
         if self._order == "random":
             return Step(str(self._rng.choice(nearby or options)))
-        self._gains = self._gains or {share: self._gain(share) for share in {0.5, *self._usual}}
+        if not self._gains:
+            self._gains = {share: self._gain(share) for share in {0.5, *self._usual}}
         rates = {command: self._rate(command) for command in options}
         best = max(options, key=lambda command: (round(rates[command], 9), command in nearby))
         return Step(best, [f"expects {rates[best]:.2f} bits a step"])
@@ -68,6 +66,11 @@ class Investigator:
             chances = self._sources(self._share(step.command)) @ self._reader(observation.clue)
             likelihood = dict(zip(self.belief, chances.tolist(), strict=True))
             self.belief = posterior(self.belief, likelihood)
+
+    def _is_worthwhile(self, command: str) -> bool:
+        if command.startswith("go to "):
+            return self._left.get(command.removeprefix("go to ")) != []
+        return command in self._left.get(self._here, ()) or command == f"open {self._here}"
 
     def _share(self, command: str) -> float:
         return self._shares.get(kind_of(command.removeprefix("examine ")), 0.5)
@@ -90,17 +93,21 @@ class Investigator:
             return gains[self._share(command)]
         place = command.removeprefix("go to ").removeprefix("open ")
         if place in self._left:
-            return _best_rate([(gains[self._share(c)], 1) for c in self._left[place]], 1)
+            known = [(gains[self._share(c)], 1) for c in self._left[place]]
+            return _best_rate(known, steps=1)
         alike = [count for other, count in self._found.items() if kind_of(other) == kind_of(place)]
-        each = (sum(alike) + FIRST_GUESS) / (len(alike) + 1) / self._usual.total()
+        expected = (sum(alike) + FIRST_GUESS) / (len(alike) + 1)  # objects there
+        each = expected / self._usual.total()
         travel = 1 + (command.startswith("go to ") and kind_of(place) in self._closed)
-        return _best_rate([(gains[share], n * each) for share, n in self._usual.items()], travel)
+        guessed = [(gains[share], count * each) for share, count in self._usual.items()]
+        return _best_rate(guessed, travel)
 
 
-def _best_rate(objects: Sequence[tuple[float, float]], travel: int) -> float:
-    """The most bits a step from travelling, then examining the best few of (gain, how many)."""
-    best, bits, steps = 0.0, 0.0, float(travel)
+def _best_rate(objects: Sequence[tuple[float, float]], steps: float) -> float:
+    """The most bits a step from `steps` of travel, then the best few of (gain, how many)."""
+    best = bits = 0.0
     for gain, count in sorted(objects, reverse=True):
-        bits, steps = bits + gain * count, steps + count
+        bits += gain * count
+        steps += count
         best = max(best, bits / steps)
     return best

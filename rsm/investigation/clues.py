@@ -86,20 +86,21 @@ def read_clues(path: str | os.PathLike[str] = BUILT_IN) -> ClueSet:
     return ClueSet(profiles, tuple(calibration), tuple(test), borrowed)
 
 
-def telling_shares(clues: Iterable[Clue], prior_weight: float = 2.0) -> dict[str, float]:
+def telling_shares(clues: Iterable[Clue]) -> dict[str, float]:
     """For each kind of object, the chance that it says something, when half of all objects do.
 
-    The counts are shrunk towards one half, as if by `prior_weight` more clues.
+    The counts are shrunk towards one half, as if by two more clues. A kind left out has one half.
     """
     clues = [clue for clue in clues if clue.kind]
     telling = Counter(clue.kind for clue in clues if clue.profile)
     neutral = Counter(clue.kind for clue in clues if not clue.profile)
     if not telling or not neutral:
-        return dict.fromkeys(sorted(telling | neutral), 0.5)
+        return {}
     shares = {}
-    for kind, count in sorted((telling + neutral).items()):
-        yes, no = telling[kind] / telling.total(), neutral[kind] / neutral.total()
-        shares[kind] = (count * yes / (yes + no) + prior_weight / 2) / (count + prior_weight)
+    for kind, count in (telling + neutral).items():
+        yes = telling[kind] / telling.total()
+        no = neutral[kind] / neutral.total()
+        shares[kind] = (count * yes / (yes + no) + 1) / (count + 2)
     return shares
 
 
@@ -109,8 +110,8 @@ def _read_rows(table: Table) -> dict[Clue, str]:
     spellings = {"": NEUTRAL, "neutral": NEUTRAL}
     first: dict[str, tuple[int, str]] = {}
     for row, cells in table:
-        cells = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells]
-        profile, text, kind, side = cells
+        tidied = (" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells)
+        profile, text, kind, side = tidied
         profile = spellings.setdefault(profile.casefold(), profile)
         if not text:
             raise table.error(row, "the clue has no text")
@@ -122,7 +123,8 @@ def _read_rows(table: Table) -> dict[Clue, str]:
         if owner != profile:
             raise table.error(row, f"row {earlier} gives the same clue to {owner or 'nobody'}")
         if earlier == row:
-            sides[Clue(text, profile, column_name(kind).replace("_", " "))] = SIDES[side.lower()]
+            clue = Clue(text, profile, column_name(kind).replace("_", " "))
+            sides[clue] = SIDES[side.lower()]
         if len(sides) > MOST_CLUES:
             raise table.error(row, f"a file may have at most {MOST_CLUES:,} clues")
     return sides

@@ -193,7 +193,8 @@ def _start(problem: str) -> Any:
     grammar = (data / "alfred.twl2").read_text()
     game = {"pddl_domain": domain, "grammar": grammar, "pddl_problem": problem}
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "game.tw-pddl")).write_text(json.dumps(game))
+        path = Path(folder, "game.tw-pddl")
+        path.write_text(json.dumps(game))
         wanted = textworld.EnvInfos(admissible_commands=True)
         try:
             return textworld.start(str(path), wanted, wrappers=[AlfredDemangler()])

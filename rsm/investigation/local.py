@@ -2,7 +2,6 @@
 
 import json
 from functools import lru_cache
-from os.path import commonprefix
 from typing import Any
 
 import llguidance.hf
@@ -36,7 +35,8 @@ class LocalEngine:
         self._reply = lru_cache(4096)(self._write)  # an agent in a loop asks the same again
 
     def complete(self, request: Request) -> Response:
-        system, schema = str(request.system), json.dumps(request.config.response_format["schema"])
+        system = str(request.system)
+        schema = json.dumps(request.config.response_format["schema"])
         chat = [{"role": "system", "content": system}]
         chat += [{"role": message.role, "content": message.text} for message in request.messages]
         prompt = self._tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids
@@ -45,11 +45,13 @@ class LocalEngine:
 
     def _write(self, system: str, prompt: tuple[int, ...], schema: str) -> str:
         grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, overrides=ONE_LINE)
-        matcher, reply = llguidance.LLMatcher(self._vocabulary, grammar), list[int]()
+        matcher = llguidance.LLMatcher(self._vocabulary, grammar)
+        reply: list[int] = []
         while not matcher.is_stopped():
             if not (tokens := matcher.compute_ff_tokens()):  # the schema leaves a choice
                 allowed = torch.tensor(list(matcher.compute_logit_bias())).nonzero()[:, 0]
-                tokens = [int(allowed[self._logits(system, [*prompt, *reply])[allowed].argmax()])]
+                logits = self._logits(system, [*prompt, *reply])
+                tokens = [int(allowed[logits[allowed].argmax()])]
             matcher.consume_tokens(tokens)
             reply += tokens
         return self._vocabulary.decode_str(reply)
@@ -57,7 +59,9 @@ class LocalEngine:
     @torch.inference_mode()
     def _logits(self, system: str, tokens: list[int]) -> torch.Tensor:
         read, cache = self._caches.get(system) or ([], DynamicCache())
-        if (shared := len(commonprefix([read, tokens[:-1]]))) < len(read):
+        alike = [a == b for a, b in zip(read, tokens[:-1], strict=False)]
+        shared = [*alike, False].index(False)
+        if shared < len(read):
             cache.crop(shared - len(read))
         unread = torch.tensor([tokens[shared:]])
         self._caches[system] = tokens, cache

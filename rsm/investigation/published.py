@@ -107,8 +107,8 @@ class PublishedAgent:
         replies: Replies | None = None,
     ) -> None:
         self.belief = normalize(dict.fromkeys(profiles, 1.0))
-        self._model, self._history, self._reasoning = model, history, reasoning
-        self._replies = replies
+        self._model, self._replies = model, replies
+        self._history, self._reasoning = history, reasoning
         self._places: dict[str, None] = {}
         self._past: list[tuple[str, str]] = []  # each command, and its reply
 
@@ -185,8 +185,9 @@ class PublishedAgent:
 
     def _reply(self, task: Any, inputs: Fields, schema: Fields) -> Fields:
         """The output fields, from a recorded reply or else from the model."""
-        signature = _with_reasoning(task) if self._reasoning else task
+        signature = task
         if self._reasoning:
+            signature = _with_reasoning(task)
             limit: Fields = {"maxLength": self._reasoning}
             if "gemini" in self._model.model.lower():  # its schemas have no such keyword
                 limit = {"description": f"At most {self._reasoning} characters."}
@@ -196,9 +197,11 @@ class PublishedAgent:
         outputs = signature.output_fields
         wanted = ", ".join(f'"{x}": {outputs[x].json_schema_extra["desc"]}' for x in outputs)
         system = f"{' '.join(task.instructions.split())}\nReply in one line of JSON: {{{wanted}}}"
-        examples, turns = EXAMPLES if task is UpdateBeliefs else [], []
+        examples = EXAMPLES if task is UpdateBeliefs else []
+        turns = []
         for example in examples:
-            turns += [_question(task, example), json.dumps({x: example[x] for x in outputs})]
+            answer = {name: example[name] for name in outputs}
+            turns += [_question(task, example), json.dumps(answer)]
         question = _question(task, inputs)
         ask = partial(complete, self._model, system, [*turns, question], form)
         request = [self._model.model, system, examples, question, form]

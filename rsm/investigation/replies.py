@@ -2,6 +2,7 @@
 
 import json
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -45,8 +46,9 @@ def read_lines(path: Path | None, kind: Any, opening: bytes, what: str) -> list[
     """
     if not (path and path.exists()):
         return []
-    records, content = [], path.read_bytes()
-    for number, line in enumerate(content.removeprefix(b"\xef\xbb\xbf").splitlines(True), 1):
+    records = []
+    lines = path.read_bytes().removeprefix(BOM_UTF8).splitlines(keepends=True)
+    for number, line in enumerate(lines, 1):
         try:
             records.append(msgspec.json.decode(line, type=kind))
         except (msgspec.DecodeError, UnicodeError) as error:
@@ -54,7 +56,7 @@ def read_lines(path: Path | None, kind: Any, opening: bytes, what: str) -> list[
             if not alike or isinstance(error, msgspec.ValidationError):
                 raise InputError(f"{path}, line {number}: not {what} ({error})") from None
             if not line.endswith((b"\n", b"\r")):
-                os.truncate(path, len(content) - len(line))
+                os.truncate(path, path.stat().st_size - len(line))
     return records
 
 

@@ -72,7 +72,8 @@ def _add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) 
             continue
         # The embedding also scores every next token, so it keeps 8 bits.
         kind = Kind.Q4_0 if name.startswith("blk.") else Kind.Q8_0
-        parts = [gguf.quantize(weights[n : n + ROWS], kind) for n in range(0, len(weights), ROWS)]
+        blocks = np.split(weights, range(ROWS, len(weights), ROWS))
+        parts = [gguf.quantize(block, kind) for block in blocks]
         writer.add_tensor(name, np.concatenate(parts), raw_dtype=kind)
 
 

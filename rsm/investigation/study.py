@@ -1,8 +1,8 @@
 """An agent, an environment and a clue set, put together so that a seed gives an episode."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,9 @@ class Study:
         """Play one. The inhabitants take turns, and `watch` is shown each step as it is made."""
         profiles = self.clue_set.profiles
         inhabitant = profiles[seed % len(profiles)]
-        furnishing = self.clue_set, inhabitant, np.random.default_rng([seed, 0]), self.misleading
-        kitchen = Alfworld(self._problem, *furnishing) if self._problem else House(*furnishing)
+        furnish: Any = partial(Alfworld, self._problem) if self._problem else House
+        rng = np.random.default_rng([seed, 0])
+        kitchen = furnish(self.clue_set, inhabitant, rng, self.misleading)
         episode = Episode(seed, inhabitant, self._settings["threshold"], [], self._settings)
         for step in play(kitchen, self._agent(seed), episode.threshold, self.max_steps):
             episode.steps.append(step)
@@ -126,9 +127,10 @@ class Study:
     @cached_property
     def _known(self) -> ClueSet:
         """What our agent may learn from. With no labels, it cannot tell which kinds say most."""
-        bare = tuple(Clue(clue.text) for clue in self.clue_set.calibration)
-        known = replace(self.clue_set, test=())
-        return known if self.labels else replace(known, calibration=bare)
+        known = self.clue_set.calibration
+        if not self.labels:
+            known = tuple(Clue(clue.text) for clue in known)
+        return ClueSet(self.clue_set.profiles, known, test=())
 
     @cached_property
     def _model(self) -> Any:

@@ -18,33 +18,35 @@ MOST_CROPS = 4  # in a row
 
 def draw_errand(house: House, command: Command, errand: Errand, after: int | None = None) -> Figure:
     """The house as it truly is, and the errand at its end, or `after` so many visits."""
-    candidates, visits, route = errand.candidates[:MOST_CROPS], errand.visits[:after], errand.route
+    candidates, visits = errand.candidates[:MOST_CROPS], errand.visits[:after]
+    route, said = errand.route, errand.report(command)
     if after is not None:
-        route = route[: visits[-1].cells if visits else 0]
+        route = route[: visits[-1].cells] if visits else []
+        said = f"Wanted: the {command.description}."
 
     figure = Figure(figsize=(6.8, 4.4), dpi=130, layout="constrained")
     grid = figure.add_gridspec(MOST_CROPS, 3, width_ratios=(4, 1, 1))
-    _draw_map(ax := figure.add_subplot(grid[:, 0]), house, command, route)
+    ax = figure.add_subplot(grid[:, 0])
+    _draw_map(ax, house, command, route)
     ax.plot(*errand.route[0], "s", color=INK, label="start")
     ax.plot([], [], **ROUTE, label="route")
     ax.plot([], [], "s", color=FURNITURE, markersize=9, label="furniture")
     ax.plot([], [], "o", color="grey", label="other objects")
     figure.legend(loc="outside lower left", ncols=4, fontsize=8, frameon=False)
-    for number, candidate in enumerate(candidates, start=1):
-        x, y = house.plan.furniture.get(candidate.place, errand.route[0])
+    stored: list[tuple[Image | None, str]] = []
+    for number, (place, _, fit, crop) in enumerate(candidates, start=1):
+        x, y = house.plan.furniture.get(place, errand.route[0])
         ax.text(x + 0.7, y + 0.5, str(number), weight="bold", color=INK, bbox=BACKING, zorder=5)
-    columns: tuple[Sequence[tuple[Image | None, str]], ...] = (
-        [(c.crop, f"{n}. {c.place}\nfit {c.fit:.2f}") for n, c in enumerate(candidates, start=1)],
-        [(v.crop, f"at {v.place}:\n{v.verdict}") for v in visits[-MOST_CROPS:]],
-    )
-    for column, pictures in enumerate(columns, start=1):
+        stored.append((crop, f"{number}. {place}\nfit {fit:.2f}"))
+    found = [(v.crop, f"at {v.place}:\n{v.verdict}") for v in visits[-MOST_CROPS:]]
+    for column, pictures in enumerate([stored, found], start=1):
         for row in range(MOST_CROPS):
-            (ax := figure.add_subplot(grid[row, column])).set_axis_off()
-            crop, title = pictures[row] if row < len(pictures) else (None, " \n ")
+            picture, title = pictures[row] if row < len(pictures) else (None, " \n ")
+            ax = figure.add_subplot(grid[row, column])
+            ax.set_axis_off()
             ax.set_title(title, fontsize=8, parse_math=False)
-            if crop is not None:
-                ax.imshow(crop)
-    said = errand.report(command) if after is None else f"Wanted: the {command.description}."
+            if picture is not None:
+                ax.imshow(picture)
     figure.suptitle(fill(said, 80), fontsize=10, parse_math=False)
     return figure
 
@@ -60,6 +62,7 @@ def _draw_map(ax: Axes, house: House, command: Command, route: Sequence[Cell]) -
     for index, (label, _, cell) in enumerate(pictured):
         if cell is not None:
             kind, color, pattern = appearance(label)
-            x, y = cell[0] + half * sum(item.cell == cell for item in pictured[:index]), cell[1]
+            earlier = sum(item.cell == cell for item in pictured[:index])
+            x, y = cell[0] + half * earlier, cell[1]
             extent = x - half, x + half, y - half, y + half
             ax.imshow(sprite(kind, PAINTS[color], 64, pattern), extent=extent, zorder=4)

@@ -103,7 +103,9 @@ class Follower:
         if wanted.holding and (held := wanted.landmark):
             # To find the table with the apple on it is to find the apple on a table.
             wanted = replace(held, place=wanted.kind, room=wanted.room, beside=wanted.beside)
-        self._wanted, self._kind, self._landmark = wanted, wanted.kind or "", wanted.landmark
+        self._wanted = wanted
+        self._kind = wanted.kind or ""
+        self._landmark = wanted.landmark
         self._known, self._memory = known, known.memory
         self.body, self.judge = body, judge
         self._overlooked: dict[str, float] = {}
@@ -199,7 +201,8 @@ class Follower:
 
     def _verify(self, place: str, wanted: Command) -> tuple[str, Image | None]:
         """Look from one side after another until sure whether the thing is at the place."""
-        belief, crop, kind = {True: 0.5, False: 0.5}, None, wanted.kind or ""
+        kind, crop = wanted.kind or "", None
+        belief = {True: 0.5, False: 0.5}
         look = Look(places=(place,), new_viewpoint=True)
         for _ in range(MOST_LOOKS):
             if plan := self.body.navigator.plan(self._memory, look):
@@ -207,7 +210,9 @@ class Follower:
             crops = self._take(self._look(place)).get((kind, place), [])
             there = self._chances(kind, place)
             if crops:
-                fit, crop = max(((self.judge(c, wanted), c) for c in crops), key=lambda x: x[0])
+                fits = [self.judge(each, wanted) for each in crops]
+                fit = max(fits)
+                crop = crops[fits.index(fit)]
                 none_missed = sum(there) < len(crops) + 0.5
                 if fit > 0.5 or none_missed:
                     fit = min(ONE_VIEW, max(1 - ONE_VIEW, fit))
@@ -219,7 +224,7 @@ class Follower:
                 break
         if belief[True] > 0.5 and present > 0.5:
             return FITS, crop
-        return (f"another {kind}", crop) if crop is not None else (f"no {kind} seen", None)
+        return f"no {kind} seen" if crop is None else f"another {kind}", crop
 
     def _chances(self, kind: str, place: str) -> list[float]:
         """For each remembered object of a kind, the chance that it is at a place; highest first."""
@@ -230,7 +235,8 @@ class Follower:
         """Look, once any burst of errors from the last look `at` a place has had time to pass."""
         sensor = self._memory.sensor()
         pause = round(min(LONGEST_WAIT, 2.5 * sensor["burst"]))
-        self.body.wait(max(0.0, self._looked.get(at, -math.inf) + pause - self.body.time))
+        if at in self._looked:
+            self.body.wait(max(0.0, self._looked[at] + pause - self.body.time))
         frame = self.body.look()
         for place in frame.places:
             self._overlooked[place] = self._overlooked.get(place, 1) * sensor["miss_rate"]
@@ -269,8 +275,9 @@ class Follower:
         if self._is_furniture(kind):
             spots = {x for x in places if is_a(x, kind) and x != place}
         else:
-            crops, edges = self._known.crops, self._memory.relations(self.body.time, [kind])
+            edges = self._memory.relations(self.body.time, [kind])
             spots = {edge.object for edge in edges if edge.kind == "on"}
+            crops = self._known.crops
             spots = {x for x in spots if self._any_fits(crops.get((kind, x), ()), landmark)}
         here = remembered_cell(self._memory, place)
         spots = {x for x in spots if x in places and places[x].room == places[place].room}
@@ -290,10 +297,12 @@ class Follower:
         return kind in words.PLACES or kind in self._memory.places
 
     def _steps_to(self, place: str) -> float:
-        chart, cell = self.body.navigator.chart, remembered_cell(self._memory, place)
+        chart = self.body.navigator.chart
+        cell = remembered_cell(self._memory, place)
         if not cell or not chart.is_free(cell):
             return math.inf
-        return float(min(chart.distances(self.body.pose)[chart.node(x)] for x in standing_on(cell)))
+        steps = chart.distances(self.body.pose)
+        return float(min(steps[chart.node(pose)] for pose in standing_on(cell)))
 
     def _stand_by(self, place: str) -> bool:
         if not (cell := remembered_cell(self._memory, place)):

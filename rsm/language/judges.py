@@ -33,7 +33,8 @@ class ByImageText:
             return 1.0
         texts = prompts(command)
         cosines = self.model.similarity([crop], list(texts))[0]
-        chances, fitting = softmax(SHARPNESS * cosines.astype(float)), np.array([*texts.values()])
+        chances = softmax(SHARPNESS * cosines.astype(float))
+        fitting = np.array(list(texts.values()))
         # Against the best rival, so that a description is not outvoted by their mere number.
         best, rival = chances[fitting].max(), chances[~fitting].max(initial=0)
         return float(best / (best + rival))

@@ -37,7 +37,7 @@ ROLE_OF = {entry: role for role, entries in ROLES.items() for entry in entries}
 NOUNS = ("object", "place", "room")
 CONTENT = (*NOUNS, "color", "pattern", "unknown")
 # A noun's claim to be the object: on its own, and after "on", "in" or "next to".
-RANKS = {"object": (6, 4), "unknown": (5, 2), "place": (3, 2), "room": (2, 1), "": (0, 0)}
+RANKS = {"object": (6, 4), "unknown": (5, 2), "place": (3, 2), "room": (2, 1)}
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,15 @@ class Command:
     @property
     def description(self) -> str:
         """Such as "striped red mug on the table in the kitchen"."""
-        looks = filter(None, (self.pattern, self.color, self.kind or "place"))
-        where = (f"{p} the {x}" for p, x in (("on", self.place), ("in", self.room)) if x)
-        unlike = [f"that is not {self.other_than}"] if self.other_than else []
-        held = [f"with the {self.holding} on it"] if self.holding else []
-        near = [f"next to the {self.beside}"] if self.beside else []
-        return " ".join([*looks, *where, *held, *near, *unlike])
+        forms = {
+            "on the {}": self.place,
+            "in the {}": self.room,
+            "with the {} on it": self.holding,
+            "next to the {}": self.beside,
+            "that is not {}": self.other_than,
+        }
+        clauses = [form.format(name) for form, name in forms.items() if name]
+        return " ".join(filter(None, [self.pattern, self.color, self.kind or "place", *clauses]))
 
 
 class Word(NamedTuple):
@@ -146,7 +149,8 @@ def parse(text: str) -> Command:
         raise nothing
     # In "move the mug to the sofa", the sofa is not where the mug is.
     index = wanted.index(target)
-    command = _describe(target, wanted[:index] + [p for p in wanted[index + 1 :] if p.link != "to"])
+    after = [phrase for phrase in wanted[index + 1 :] if phrase.link != "to"]
+    command = _describe(target, wanted[:index] + after)
     negated = [phrase for phrase in phrases if phrase.negated]
     if not command.color:
         alike = [phrase for phrase in negated if phrase.head.text in ("", target.head.text)]
@@ -225,6 +229,8 @@ def _target(wanted: list[Phrase], refused: list[Word]) -> Phrase | None:
 
 
 def _claim(phrase: Phrase) -> tuple[int, bool, bool]:
+    if not phrase.head.role:
+        return 0, False, False
     colored = bool(phrase.names("color"))
     rank = RANKS[phrase.head.role][phrase.locates]
     if phrase.head.role == "unknown" and not colored:

@@ -85,16 +85,19 @@ class Toured:
         An agent that `remembers` only "furniture" also knows its own sensor, but no object. One
         may also remember only the tour's "first view".
         """
-        house, start = later or self._house, self._body.time + AWAY
+        house = later or self._house
+        start = self._body.time + AWAY
         navigator = Navigator(self._body.navigator.chart, house.plan.start)
-        body = Body(house, CloseUps(self._cone(noise, self._seed), self._seed), navigator, start)
+        sensor = CloseUps(self._cone(noise, self._seed), self._seed)
+        body = Body(house, sensor, navigator, start)
         known = (self._first_view if remembers == "first view" else self.whole).copy()
         if remembers == "furniture":
             for kind in sorted({kind for kind, _ in known.crops}):
                 known.memory.forget(kind)
             known.crops.clear()
         errand = Follower(command, known, body, judge).run(verifies, searches)
-        fitting, (x, y) = list(truly_fitting(house, command)), body.pose.cell
+        fitting = list(truly_fitting(house, command))
+        x, y = body.pose.cell
         u, v = house.plan.furniture.get(errand.place or "", (x, y))
         near = abs(u - x) + abs(v - y) <= BESIDE
         reached = [item for item in fitting if item.place == errand.place and near]

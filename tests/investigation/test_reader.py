@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from rsm import InputError
-from rsm.investigation import Clue, Study, make_reader, models, read_clues
+from rsm.investigation import Clue, Study, make_reader, read_clues
+from rsm.investigation import reader as readers
 from rsm.investigation.reader import MPNET, CalibratedReader, by_examples, by_names
 from rsm.models import Embedder
 
@@ -64,19 +65,19 @@ def test_names_scored_side_by_side_get_the_chances_that_they_would_alone(tmp_pat
     import torch
 
     monkeypatch.setenv("RSM_CACHE", str(tmp_path))
-    monkeypatch.setattr(models, "precision", lambda: "float32")
+    monkeypatch.setattr(readers, "precision", lambda: "float32")
     texts, endings = ["A stethoscope.", "A big tractor."], [" a nurse", " an organic farmer"]
-    scores = models.completion(texts, ["Nurse", "Organic farmer"], SMALL)
-    tokenizer, net = models._load(SMALL, models.version_of(SMALL), "AutoModelForCausalLM")
+    scores = readers.completion(texts, ["Nurse", "Organic farmer"], SMALL)
+    tokenizer, net = readers._load(SMALL, readers.version_of(SMALL), "AutoModelForCausalLM")
     for (row, column), score in np.ndenumerate(scores):
-        start = tokenizer(f"{texts[row]} {models.LEAD_IN}").input_ids
+        start = tokenizer(f"{texts[row]} {readers.LEAD_IN}").input_ids
         ending = tokenizer(endings[column]).input_ids
         with torch.no_grad():
             logs = net(torch.tensor([start + ending])).logits[0, len(start) - 1 :].log_softmax(1)
         assert score == pytest.approx(float(logs[range(len(ending)), ending].sum()), abs=1e-2)
     assert scores[0, 0] - scores[0, 1] > scores[1, 0] - scores[1, 1]
-    monkeypatch.setattr(models, "_load", None)  # the cache must now be enough
-    assert (models.completion(texts, ["Nurse", "Organic farmer"], SMALL) == scores).all()
+    monkeypatch.setattr(readers, "_load", None)  # the cache must now be enough
+    assert (readers.completion(texts, ["Nurse", "Organic farmer"], SMALL) == scores).all()
 
 
 def test_the_real_embedding_model_tells_a_nurse_from_a_farmer():
@@ -85,7 +86,7 @@ def test_the_real_embedding_model_tells_a_nurse_from_a_farmer():
 
 
 def test_the_real_entailment_model_tells_a_nurse_from_a_farmer():
-    scores = models.entailment(["A stethoscope.", "A big tractor."], ["Nurse", "Farmer"])
+    scores = readers.entailment(["A stethoscope.", "A big tractor."], ["Nurse", "Farmer"])
     assert scores.argmax(1).tolist() == [0, 1]
 
 
