@@ -26,11 +26,12 @@ class LocalEngine:
 
     def __init__(self, name: str) -> None:
         with loading(name) as folder:
-            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+            tokenizer: Any = AutoTokenizer.from_pretrained(folder)
             self._model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-            self._vocabulary = llguidance.hf.from_tokenizer(self._tokenizer)
-        if not self._tokenizer.chat_template:
+            self._vocabulary = llguidance.hf.from_tokenizer(tokenizer)
+        if not tokenizer.chat_template:
             raise InputError(f"{name} is not a chat model: it has no chat template")
+        self._tokenizer = tokenizer
         self._caches: dict[str, tuple[list[int], DynamicCache]] = {}
         self._reply = lru_cache(4096)(self._write)  # an agent in a loop asks the same again
 

@@ -93,3 +93,9 @@ def test_an_episode_in_real_alfworld(rsm_cli, tmp_path):
     assert episode.steps[0].observation.startswith("You arrive at countertop 1. On the countertop")
     (game := tmp_path / "game.tw-pddl").write_text("{}")
     assert "pddl_problem" in rsm_cli(*WORDS, "--game", game).err
+
+
+def test_a_saved_episode_prints_the_same_trace(rsm_cli, tmp_path):
+    command = *WORDS, "--traces", tmp_path / "traces.jsonl"
+    played = rsm_cli(*command)
+    assert "> examine " in played.out and rsm_cli(*command) == played
