@@ -6,6 +6,7 @@ import pandas as pd
 from reporting import finish, report
 
 from rsm.experiments.photos import Row, pairs_of, scene, spoilings_of, verdicts
+from rsm.outcome.twoview import find_object
 from rsm.paper import sweep
 
 SEEDS = range(83_000, 83_050)
@@ -15,7 +16,7 @@ BLURS = [("shake", 3.0), ("defocus", 3.0)]
 def trial(seed: int) -> Iterator[Row]:
     for form, spoilings in (("print", spoilings_of(seed)), ("solid", BLURS)):
         for (kind, severity), pair in pairs_of(scene(seed, form), spoilings):
-            for row in verdicts(pair, pair.find_object()):
+            for row in verdicts(pair, find_object(pair)):
                 yield {"form": form, "spoiling": kind, "severity": severity} | row
 
 

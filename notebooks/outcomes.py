@@ -24,7 +24,6 @@ import pandas as pd
 
 from rsm.experiments import audits
 from rsm.outcome import Read, fuse_reads
-from rsm.outcome.overlay import draw_task
 from rsm.outcome.photos import load_photo
 from rsm.paper import Chapter, legend, paired, panels, scrubber, summarize
 from rsm.paper.style import BLUE, GREY, ORANGE
@@ -83,7 +82,7 @@ def draw_scene(name):
     report, depth = audits.audit(stage), stage.depth()
     titles = [f"{SENSORS[read.surface]}:\n{SAYS[read.in_region]}" for read in report.reads]
     figure, axes = panels(titles, height=2.2, columns=3, share=False)
-    first = np.array(draw_task(load_photo(stage.photo(0)), report))[: len(depth)]
+    first = np.array(report.draw(load_photo(stage.photo(0))))[: len(depth)]
     for ax, picture in zip(
         axes, (first, np.ma.masked_equal(depth, 0), stage.photo(1)), strict=True
     ):

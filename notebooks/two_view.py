@@ -25,17 +25,16 @@ from IPython.display import HTML, Markdown, display
 from skimage.data import stereo_motorcycle
 
 from rsm.errors import Unavailable
-from rsm.experiments import judges, photos
+from rsm.experiments import photos
 from rsm.experiments.game import game
 from rsm.models import REVISIONS
 from rsm.outcome import check_pair
-from rsm.outcome.overlay import draw_pair
 from rsm.outcome.photos import load_photo
 from rsm.paper import Chapter, legend, panels, summarize
 from rsm.paper.parameters import text
 from rsm.paper.records import rounded
 from rsm.paper.style import BLUE, GREEN, RED
-from rsm.world.spoiling import SPOILINGS, spoil
+from rsm.world.staging import SPOILINGS, spoil
 
 chapter = Chapter("two_view", globals(), judge=text)
 CASES, FILES = (pd.read_csv(chapter.inputs / f"{name}.csv") for name in ("cases", "files"))
@@ -76,8 +75,8 @@ HTML(game(chapter.seeds[:6]))
 # 1. **Patches shift against the table.** To help them match,
 #    {source}`the sharper photo is blurred <rsm.outcome.evening.even>` like the other.
 # 2. **They shift as height would shift them,** along the
-#    {source}`epipolar line <rsm.outcome.height.rising>` that the camera's motion fixes.
-# 3. **They do not all shift alike.** A solid has {source}`sides <rsm.outcome.height.relief>`, which
+#    {source}`epipolar line <rsm.outcome.judge.rising>` that the camera's motion fixes.
+# 3. **They do not all shift alike.** A solid has {source}`sides <rsm.outcome.judge.relief>`, which
 #    shift less than its top. A picture moves in one piece, even when it lies on a box.
 #
 # If the patches stay with the table, it says `FLAT`. Otherwise it *abstains* with `detect-fail` and a
@@ -109,27 +108,27 @@ for name, (first, second) in pairs.items():
 # 8 cm tall, and a *book* a real box 3 cm thick. The last three columns should not pass.
 
 # %% tags=["hide-input"]
-ASKED = [REVISIONS[judges.SMOLVLM], judges.QUESTION, judges.MARGIN]
+ASKED = [REVISIONS[photos.SMOLVLM], photos.QUESTION, photos.MARGIN]
 RECORDED_SEEDS = range(70_000, 70_012)
 
 
 def ask(name, seeds):
-    rows = [row | {"seed": seed} for seed in seeds for row in judges.rendered_replies(name, seed)]
+    rows = [row | {"seed": seed} for seed in seeds for row in photos.rendered_replies(name, seed)]
     return pd.DataFrame(rows)
 
 
 def as_verdicts(replies):
-    return replies.assign(method="judge", verdict=replies.answer.map(judges.verdict_of))
+    return replies.assign(method="judge", verdict=replies.answer.map(photos.verdict_of))
 
 
 def ask_about_public_photos():
     return pd.DataFrame(
-        {"case": case.case} | judges.reply("smolvlm", pair, region)._asdict()
+        {"case": case.case} | photos.reply("smolvlm", pair, region)
         for case, pair, region in photos.public_pairs(CASES.query("truth != 'detect-fail'"), FILES)
     )
 
 
-scenes = [photos.scene(seed, "solid").table.things for seed in RECORDED_SEEDS]
+scenes = [photos.scene(seed, "solid").things for seed in RECORDED_SEEDS]
 recorded = chapter.record(
     "smolvlm",
     lambda: {"rendered": ask("smolvlm", RECORDED_SEEDS), "public": ask_about_public_photos()},
@@ -267,7 +266,7 @@ moto = CASES[CASES.case.str.startswith("moto")].itertuples()
 reports = [check_pair(left, right, (c.x, c.y, c.w, c.h)) for c in moto]
 figure, axes = panels([f"{r.verdict}: parallax {r.parallax:.1f} px" for r in reports], height=2.6)
 for ax, report in zip(axes, reports, strict=True):
-    ax.imshow(np.array(draw_pair(left, report))[230:500, 330:])
+    ax.imshow(np.array(report.draw(left))[230:500, 330:])
     ax.set_axis_off()
 chapter.figure("motorcycle", figure)
 

@@ -3,8 +3,10 @@
 import json
 import math
 import re
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,23 +14,21 @@ from rsm.cli.output import OutputFile, json_option, say, say_json, say_table, sp
 from rsm.errors import Unavailable
 from rsm.extras import require
 
-if TYPE_CHECKING:
-    from rsm.outcome.judge import PairReport
-    from rsm.outcome.verify import TaskReport
-
 STATUS = {"RAISED": 0, "PASS": 0, "FLAT": 1, "no-object": 1, "FAIL": 1}  # and 3 for the others
 PICTURE = OutputFile(".png", ".jpg", ".jpeg", ".webp")
+INPUTS = ("second", "right", "mask", "depth", "later")  # the files that may go with the first photo
+FLAT_TOP = "Accept a thing that shows no sides, such as a book. A print on a box then passes too."
 
 
 class Numbers(click.ParamType):
-    """A fixed count of numbers, such as `x,y,w,h`; or one of a few words."""
+    """A fixed count of numbers, such as `x,y,w,h`; or a word that stands for a value."""
 
-    def __init__(self, name: str, *words: str) -> None:
+    def __init__(self, name: str, **words: bool) -> None:
         self.name, self.words = name, words
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value in self.words:
-            return value
+            return self.words[value]
         try:
             numbers = tuple(map(float, re.findall(r"[^\s,;()\[\]]+", value)))
         except ValueError:
@@ -38,52 +38,61 @@ class Numbers(click.ParamType):
         return numbers
 
 
-FLAT_TOP = "Accept a thing that shows no sides, such as a book. A print on a box then passes too."
-SHARED_OPTIONS = (
-    click.option("--mask", metavar="IMAGE", help="A picture that is bright on the object."),
-    click.option("--allow-flat-top", is_flag=True, help=FLAT_TOP),
-    click.option("--overlay-out", "--overlay", type=PICTURE, help="Draw the report on the photo."),
-    click.option("--json-out", type=OutputFile(), help="Save the report as JSON."),
-    click.option("--quiet", is_flag=True, help="Print no report; the exit status says it."),
-    json_option,
-)
+def reporting(check: Callable[..., Any]) -> Callable[..., int]:
+    """A command from a check, which takes the first photo and gives a report and an explanation."""
 
+    @click.option("--mask", metavar="IMAGE", help="A picture that is bright on the object.")
+    @click.option("--allow-flat-top", is_flag=True, help=FLAT_TOP)
+    @click.option("--overlay-out", "--overlay", type=PICTURE, help="Draw the report on the photo.")
+    @click.option("--json-out", type=OutputFile(), help="Save the report as JSON.")
+    @click.option("--quiet", is_flag=True, help="Print no report; the exit status says it.")
+    @json_option
+    @wraps(check)
+    def command(
+        image: str,
+        overlay_out: Path | None,
+        json_out: Path | None,
+        quiet: bool,
+        as_json: bool,
+        **options: Any,
+    ) -> int:
+        require("vision")
+        from rsm.outcome.photos import load_photo
 
-def shared_options(command: Any) -> Any:
-    for option in reversed(SHARED_OPTIONS):
-        command = option(command)
+        spare_inputs([overlay_out, json_out], [image, *map(options.get, INPUTS)])
+        photo = load_photo(image)
+        report, explanation = check(photo, **options)
+        result = report.to_dict() | ({"explanation": explanation} if explanation else {})
+        if overlay_out:
+            report.draw(photo).save(overlay_out)
+        if json_out:
+            json_out.write_text(json.dumps(result, indent=1) + "\n", "utf-8")
+        if as_json:
+            say_json(result)
+        elif not quiet:
+            verdict, rows = report.describe()
+            say(verdict)
+            say_table([(f"  {name}", value) for name, value in rows if value])
+            if explanation:
+                say(f"Gemini's explanation, which does not bear on the verdict:\n{explanation}")
+        return STATUS.get(report.verdict, 3)
+
     return command
 
 
 @click.command()
-@click.argument("left")
+@click.argument("image", metavar="LEFT")
 @click.argument("right")
 @click.option("--roi", type=Numbers("x,y,w,h"), help="The object in LEFT. By default it is found.")
-@shared_options
-def twoview(
-    left: str,
-    right: str,
-    overlay_out: Path | None,
-    json_out: Path | None,
-    quiet: bool,
-    as_json: bool,
-    **options: Any,
-) -> int:
+@reporting
+def twoview(photo: Any, **options: Any) -> tuple[Any, None]:
     """Real or printed? Compare two photos taken about 10 cm apart.
 
     Exits 0 for RAISED, 1 for FLAT or no-object, and 3 for detect-fail.
     """
-    require("vision")
-    from rsm.outcome import check_pair, overlay, photos
+    from rsm.outcome import check_pair
 
-    spare_inputs([overlay_out, json_out], [left, right, options["mask"]])
-    report = check_pair(photo := photos.load_photo(left), right, **options)
-    if overlay_out:
-        overlay.draw_pair(photo, report).save(overlay_out)
-    _emit(report.to_dict(), json_out, as_json)
-    if not (quiet or as_json):
-        _say_pair(report)
-    return STATUS.get(report.verdict, 3)
+    return check_pair(photo, **options), None
 
 
 @click.command()
@@ -111,12 +120,12 @@ def twoview(
 @click.option("--later", metavar="IMAGE", help="A later picture from the same spot.")
 @click.option(
     "--grasp",
-    type=Numbers("x,y", "empty"),
+    type=Numbers("x,y", empty=False),
     help="The pixel at which the gripper let go, or `empty` if it held nothing.",
 )
 @click.option(
     "--target",
-    type=Numbers("x,y", "green"),
+    type=Numbers("x,y", green=True),
     is_flag=False,
     flag_value="green",
     help="Require the object within 2 cm of the green mark, or of this pixel.",
@@ -128,88 +137,26 @@ def twoview(
     help="Send the picture and the report to Gemini, to be explained.",
 )
 @click.option("--gemini-model", metavar="NAME", help="For --robotics-er.")
-@shared_options
+@reporting
 def verify(
-    image: str,
-    grasp: tuple[float, float] | str | None,
-    target: tuple[float, float] | str | None,
-    robotics_er: bool,
-    gemini_model: str | None,
-    overlay_out: Path | None,
-    json_out: Path | None,
-    quiet: bool,
-    as_json: bool,
-    **evidence: Any,
-) -> int:
+    photo: Any, target: Any, robotics_er: bool, gemini_model: str | None, **evidence: Any
+) -> tuple[Any, str | None]:
     """Was a task done? A pass needs the picture, and either depth or a second view.
 
     Exits 0 for PASS, 1 for FAIL, and 3 for CONTESTED or ABSTAIN.
     """
-    require("vision")
-    from rsm.outcome import gemini, overlay, photos, verify_spatial_task
+    from rsm.outcome import gemini, verify_spatial_task
 
     if robotics_er:
         gemini.api_key()
-    files = [image, *(evidence[name] for name in ("mask", "second", "depth", "later"))]
-    spare_inputs([overlay_out, json_out], files)
-    photo = photos.load_photo(image)
-    report = verify_spatial_task(
-        photo,
-        grasp=False if isinstance(grasp, str) else grasp,
-        target=True if isinstance(target, str) else target or False,
-        **evidence,
-    )
-    if overlay_out:
-        overlay.draw_task(photo, report).save(overlay_out)
-    result = report.to_dict()
+    report = verify_spatial_task(photo, target=target or False, **evidence)
     if robotics_er:
+        question = gemini.EXPLAIN + json.dumps(report.to_dict())
         try:
-            result["explanation"] = gemini.explain(
-                result, photo.pixels, gemini_model or gemini.ROBOTICS_ER
-            )
+            return report, gemini.ask(question, photo.pixels, gemini_model)
         except Unavailable as error:
             warn(f"the verdict stands, with no explanation. {error}")
-    _emit(result, json_out, as_json)
-    if not (quiet or as_json):
-        _say_task(report, result.get("explanation"))
-    return STATUS.get(report.verdict, 3)
-
-
-def _emit(result: dict[str, Any], file: Path | None, as_json: bool) -> None:
-    if file:
-        file.write_text(json.dumps(result, indent=1) + "\n", "utf-8")
-    if as_json:
-        say_json(result)
-
-
-def _say_pair(report: "PairReport") -> None:
-    say(f"{report.verdict}. {report.reason}")
-    if report.cause == "flat-top":
-        say("If it is known to be real, and nothing was moved, give --allow-flat-top.")
-    rows = {
-        "region": report.roi and ",".join(map(str, report.roi)),
-        "plane from": report.plane,
-        "plane's shift": report.plane_shift and "{:.1f}, {:.1f} px".format(*report.plane_shift),
-        "object's shift": report.object_shift and "{:.1f}, {:.1f} px".format(*report.object_shift),
-    }
-    say_table([(f"  {name}", value) for name, value in rows.items() if value])
-
-
-def _say_task(report: "TaskReport", explanation: str | None) -> None:
-    say(f"{report.verdict}, with confidence {report.confidence:.2f}. {report.reason}")
-    votes = {True: "done", False: "not done", None: "cannot tell"}
-    rows = [(r.surface, votes[r.in_region] + f": {r.note}" * bool(r.note)) for r in report.reads]
-    rows.append(("occupancy", f"{report.occupancy:.2f}, and leakage {report.leakage:.2f}"))
-    if report.correction:
-        x, y = report.correction
-        rows.append(("correction", f"{report.direction}, by {x:+.2f}, {y:+.2f} of the frame"))
-    if report.placement:
-        rows.append(("placement", report.placement.reason))
-    if report.failure_modes:
-        rows.append(("failure modes", ", ".join(report.failure_modes)))
-    say_table([(f"  {name}", value) for name, value in rows])
-    if explanation:
-        say(f"Gemini's explanation, which does not bear on the verdict:\n{explanation}")
+    return report, None
 
 
 COMMANDS = [twoview, verify]

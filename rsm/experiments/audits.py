@@ -11,10 +11,9 @@ import pandas as pd
 from rsm.experiments.data import listed
 from rsm.experiments.photos import Row
 from rsm.outcome import fuse_reads, verify_spatial_task
-from rsm.outcome.depth import read_relief
 from rsm.outcome.photos import load_photo
 from rsm.outcome.placement import measure_placement
-from rsm.outcome.verify import TaskReport
+from rsm.outcome.reports import TaskReport
 from rsm.world.staging import CLASSES, SHAPES, Stage, benchmark_scene, placement_scene
 
 ALL = ("rgb", "depth", "second_view")
@@ -40,27 +39,21 @@ def audit(stage: Stage, allow_flat_top: bool = False) -> TaskReport:
         stage.task,
         second=stage.photo(1),
         depth=stage.depth(),
-        intrinsics=stage.table.viewer.intrinsics,
+        intrinsics=stage.viewer.intrinsics,
         allow_flat_top=allow_flat_top,
     )
-
-
-def verdicts(stage: Stage, report: TaskReport) -> dict[str, str]:
-    """Each method's verdict, given the stage's `audit`."""
-    doubted = any(part.cause == "flat-top" for part in report.second_view)
-    trusting = audit(stage, allow_flat_top=True) if doubted else report
-    found = {}
-    for name, (rule, given) in METHODS.items():
-        reads = (report if name in DOUBTING else trusting).reads
-        found[name] = fuse_reads([read for read in reads if read.surface in given], rule).verdict
-    return found
 
 
 def benchmark_trial(seed: int) -> Iterator[Row]:
     """One scene of each class. `CONTESTED` counts as "not done", and `ABSTAIN` is never right."""
     for kind, done in CLASSES.items():
         stage = benchmark_scene(seed, kind)
-        for method, verdict in verdicts(stage, audit(stage)).items():
+        doubting = trusting = audit(stage)
+        if "flat_top" in doubting.failure_modes:
+            trusting = audit(stage, allow_flat_top=True)
+        for method, (rule, given) in METHODS.items():
+            reads = doubting.reads if method in DOUBTING else trusting.reads
+            verdict = fuse_reads([read for read in reads if read.surface in given], rule).verdict
             passed, abstained = verdict == "PASS", verdict == "ABSTAIN"
             yield {
                 "method": method,
@@ -76,8 +69,8 @@ def benchmark_trial(seed: int) -> Iterator[Row]:
 def placement_trial(seed: int) -> Iterator[Row]:
     """The error, in cm, of one measured placement. Seeds take turns at shapes and tilts."""
     stage = placement_scene(seed, shape := SHAPES[seed % len(SHAPES)], tilt=10 + seed % 7 * 5)
-    assert stage.table.target
-    truth = np.subtract(stage.table.things[0].at, stage.table.target)
+    assert stage.target
+    truth = np.subtract(stage.things[0].at, stage.target)
     offset = measure_placement(stage.photo(0), second=stage.photo(1)).offset_cm
     yield {"shape": shape, "error": round(np.hypot(*(offset - truth)), 2) if offset else np.inf}
 
@@ -101,23 +94,14 @@ def real_objects(files: pd.DataFrame) -> Iterator[Row]:
         for material in ("opaque", "transparent"):
             photo = load_photo(listed(files, f"rgbd/{scene}_{material}_rgb.jpg"))
             depth = read_depth(listed(files, f"rgbd/{scene}_{material}_depth.png"))
-            everywhere = np.ones(photo.grey.shape, bool)
-            relief = read_relief(depth, photo, everywhere, intrinsics=CLEARGRASP_INTRINSICS)
             count, labels = cv2.connectedComponents(photo.fit(np.asarray(masks), "mask"))
-            measured = photo.fit(depth, "depth") > 0
-            for own in (labels == label for label in range(1, count)):
-                x, y, w, h = photo.box(own)
+            for label in range(1, count):
+                x, y, w, h = photo.box(labels == label)
                 left, top = max(0, x - w // 2), max(0, y - h // 2)
                 roi = left, top, min(2 * w, photo.size[0] - left), min(2 * h, photo.size[1] - top)
                 report = verify_spatial_task(
                     photo, "center", roi=roi, depth=depth, intrinsics=CLEARGRASP_INTRINSICS
                 )
                 published = fuse_reads(report.reads, "published").verdict
-                yield {
-                    "material": material,
-                    "scene": scene,
-                    "missing": round(1 - measured[own].mean(), 2),
-                    "raised": round(relief.raised[own & measured].mean(), 2),
-                    "published": published,
-                    "ours": report.verdict,
-                }
+                verdicts = {"published": published, "ours": report.verdict}
+                yield {"material": material, "scene": scene} | verdicts

@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from rsm.experiments.judges import around
-from rsm.experiments.photos import WIDTH
+from rsm.experiments.photos import WIDTH, around
 from rsm.outcome import check_pair
 from rsm.world.staging import Stage, single_object
 
@@ -33,7 +32,7 @@ def game(seeds: Iterable[int]) -> str:
 
 def _round(seed: int, truth: str) -> str:
     stage = single_object(seed, FORMS[truth], wood=bool(seed % 2), width=WIDTH)
-    stage = replace(stage, table=replace(stage.table, fade=0))  # duller ink would be a hint
+    stage = replace(stage, fade=0)  # duller ink would be a hint
     said = SAYS.get(check_pair(stage.photo(0), stage.photo(1)).verdict, "cannot tell")
     photos = "".join(
         f'<img hidden alt="{alt}" src="{_address(pixels)}">'
@@ -44,10 +43,8 @@ def _round(seed: int, truth: str) -> str:
 
 def close_ups(stage: Stage) -> list[np.ndarray]:
     """The thing in both photos, with the second warped so that the table stays in place."""
-    first, thing = stage.table.viewer, stage.table.things[0]
-    square = np.array([(x, y, 0.0) for x in (-10, 10) for y in (-10, 10)])
-    there, here = (camera.project(square).astype(np.float32) for camera in (stage.second, first))
-    warp = cv2.getPerspectiveTransform(there, here)
+    first, thing = stage.viewer, stage.things[0]
+    warp = first.from_floor @ np.linalg.inv(stage.second.from_floor)
     second = cv2.warpPerspective(stage.photo(1), warp, first.size, borderMode=cv2.BORDER_REPLICATE)
     x, y = first.project(np.array([*thing.at, thing.height / 2]))
     box = x - WIDTH / 10, y - WIDTH / 10, WIDTH / 5, WIDTH / 5

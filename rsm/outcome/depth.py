@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,8 +22,7 @@ HOLE = 65535  # the largest 16-bit value, which means "no reading", as in 7-Scen
 LEAST_VALID, LEAST_TABLE = 0.05, 0.2  # shares of the pixels
 
 
-@dataclass(frozen=True, eq=False)
-class Relief:
+class Relief(NamedTuple):
     """Which working pixels stand above the table, and which the sensor says nothing about."""
 
     raised: np.ndarray
@@ -97,9 +96,9 @@ def _of_heights(heights: np.ndarray, table_z: float | None, name: str) -> Relief
     noise = robust_sigma(steps[np.isfinite(steps)]) / math.sqrt(2)
     table = float(np.median(heights[valid])) if table_z is None else table_z
     below = table - heights[valid & (heights <= table)]  # shows a wavy or sloping table
-    limit = SIGMAS * max(
-        noise, np.quantile(below, 0.25) / HALF_NORMAL_QUARTILE if below.size else 0
-    )
+    if below.size:
+        noise = max(noise, np.quantile(below, 0.25) / HALF_NORMAL_QUARTILE)
+    limit = SIGMAS * noise
     sunken = union(components(morph(valid & (heights < table - limit), cv2.MORPH_OPEN, 2)), valid)
     if table_z is None and np.any(heights[sunken]):  # zeros there are only missing readings
         raise InputError(
@@ -115,8 +114,7 @@ def _of_depth(metres: np.ndarray, camera: np.ndarray, around: np.ndarray) -> Rel
     if (valid & around).sum() < LEAST_VALID * around.sum():
         return _unusable(valid)
     (fx, _, cx), (_, fy, cy), _ = camera.astype(np.float32)
-    rows = np.arange(metres.shape[0], dtype=np.float32)[:, None]
-    columns = np.arange(metres.shape[1], dtype=np.float32)
+    rows, columns = np.indices(metres.shape, np.float32)
     points = np.dstack([(columns - cx) / fx * metres, (rows - cy) / fy * metres, metres])
     some = points[sample(valid & around, 1500)].astype(float)
     distance = float(np.median(some[:, 2]))
@@ -134,10 +132,8 @@ def _of_depth(metres: np.ndarray, camera: np.ndarray, around: np.ndarray) -> Rel
         normal = np.linalg.lstsq(some[table] / some[table, 2:], 1 / some[table, 2], rcond=None)[0]
         limit = max(WARP * distance / 2, 3 * robust_sigma(heights[table]))
 
-    heights = np.where(
-        valid, (1 - points @ normal.astype(np.float32)) / np.linalg.norm(normal), 0
-    ).astype(np.float32)
-    heights = cv2.medianBlur(heights, 5)
+    heights = (1 - points @ normal.astype(np.float32)) / np.linalg.norm(normal)
+    heights = cv2.medianBlur((heights * valid).astype(np.float32), 5)
     noise = robust_sigma(heights[valid & around & (np.abs(heights) < limit)])
     limit = max(WARP * distance, SIGMAS * noise)
     return _relief(heights, valid, limit) if limit < TOO_NOISY * distance else _unusable(valid)

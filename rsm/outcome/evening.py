@@ -5,13 +5,12 @@ direction, and the darker one is brightened until both are clipped alike.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from rsm.outcome.patches import jacobian
-from rsm.outcome.photos import Photo
+from rsm.outcome.photos import Pair, Photo
 
 SAME_BLUR, SAME_GAIN = 0.4, 1.12  # a variance in px², and a ratio: less than this is left alone
 MOST_BLUR = 8.0  # px (σ); nothing can be followed through more
@@ -19,35 +18,30 @@ BAND, NOISE_BAND = (0.015, 0.2), 0.35  # cycles a pixel: where blur is read, and
 RINGS, WEDGES = 16, 8  # the bins of the spectrum
 
 
-class Evened(NamedTuple):
-    """Two photos, and the σ of the widest blur that was added to one, in the first's pixels."""
-
-    left: Photo
-    right: Photo
-    blur: float
-
-
-def even(left: Photo, right: Photo, plane: np.ndarray, where: np.ndarray) -> Evened:
+def even(pair: Pair, plane: np.ndarray, where: np.ndarray) -> Pair:
     """Judge by the mask `where` of the first photo. `plane` need only be roughly right."""
+    left, right, _ = pair
     size = left.grey.shape[::-1]
-    second = cv2.warpPerspective(right.grey, plane, size, borderMode=cv2.BORDER_REPLICATE)
     shared = cv2.warpPerspective(np.ones_like(right.grey), plane, size, flags=cv2.INTER_NEAREST)
-    x, y, w, h = cv2.boundingRect(shared := shared & where)
+    shared[~where] = 0
+    x, y, w, h = cv2.boundingRect(shared)
     if min(w, h) < 16:
-        return Evened(left, right, 0.0)
+        return pair
+    second = cv2.warpPerspective(right.grey, plane, size, borderMode=cv2.BORDER_REPLICATE)
     first, second, shared = (image[y : y + h, x : x + w] for image in (left.grey, second, shared))
 
-    if (gain := _gain(first[shared > 0][::7], second[shared > 0][::7])) > SAME_GAIN:
-        right, second = _brightened(right, gain), cv2.convertScaleAbs(second, alpha=gain)
-    elif gain < 1 / SAME_GAIN:
-        left, first = _brightened(left, 1 / gain), cv2.convertScaleAbs(first, alpha=1 / gain)
+    gain = _gain(first[shared > 0][::7], second[shared > 0][::7])
+    gains = (1 / gain if gain < 1 / SAME_GAIN else 1), (gain if gain > SAME_GAIN else 1)
+    first = cv2.convertScaleAbs(first, alpha=gains[0])
+    second = cv2.convertScaleAbs(second, alpha=gains[1])
 
     variances, axes = np.linalg.eigh(_extra_blur(first, second, shared))
-    variances = np.clip(variances, -(MOST_BLUR**2), MOST_BLUR**2) * (abs(variances) > SAME_BLUR)
+    variances = np.clip(variances, -(MOST_BLUR**2), MOST_BLUR**2)
+    variances[abs(variances) <= SAME_BLUR] = 0
     axes_there = jacobian(np.linalg.inv(plane), np.array([x + w / 2, y + h / 2])) @ axes
-    return Evened(
-        _blurred(left, axes * variances.clip(0) @ axes.T),
-        _blurred(right, axes_there * (-variances).clip(0) @ axes_there.T),
+    return Pair(
+        _altered(left, gains[0], axes * variances.clip(0) @ axes.T),
+        _altered(right, gains[1], axes_there * (-variances).clip(0) @ axes_there.T),
         float(np.sqrt(abs(variances).max())),
     )
 
@@ -57,10 +51,6 @@ def _gain(first: np.ndarray, second: np.ndarray) -> float:
     a, b = (np.quantile(values, np.linspace(0.002, 0.9, 200)) for values in (first, second))
     usable = (np.maximum(a, b) < 245) & (np.minimum(a, b) > 4)
     return float(np.median(a[usable] / b[usable])) if usable.any() else 1.0
-
-
-def _brightened(photo: Photo, gain: float) -> Photo:
-    return replace(photo, pixels=cv2.convertScaleAbs(photo.pixels, alpha=gain))
 
 
 def _extra_blur(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> np.ndarray:
@@ -100,11 +90,15 @@ def _extra_blur(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> np.
     return np.array([[xx, xy], [xy, yy]])
 
 
-def _blurred(photo: Photo, covariance: np.ndarray) -> Photo:
-    if not covariance.any():
+def _altered(photo: Photo, gain: float, blur: np.ndarray) -> Photo:
+    """A photo brightened by `gain`, and then given a Gaussian blur of this covariance."""
+    if gain != 1:
+        photo = replace(photo, pixels=cv2.convertScaleAbs(photo.pixels, alpha=gain))
+    if not blur.any():
         return photo
-    f = np.fft.fftfreq(2 * int(3 * np.sqrt(covariance.diagonal().max()) + 2) + 1)
-    f = np.stack(np.meshgrid(f, f), -1)
-    response = np.exp(-2 * np.pi**2 * ((f @ covariance) * f).sum(-1))
+    reach = int(3 * np.sqrt(blur.diagonal().max()) + 2)
+    along = np.fft.fftfreq(2 * reach + 1)
+    frequencies = np.dstack(np.meshgrid(along, along))
+    response = np.exp(-2 * np.pi**2 * (frequencies @ blur * frequencies).sum(-1))
     kernel = np.fft.fftshift(np.fft.ifft2(response).real)
     return replace(photo, pixels=cv2.filter2D(photo.pixels, -1, kernel))

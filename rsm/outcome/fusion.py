@@ -60,12 +60,12 @@ def fuse_reads(reads: Iterable[Read], rule: str = "contract") -> Fusion:
         raise unknown("rule", rule, RULES)
     reads, strict = list(reads), rule == "contract"
     votes = [read for read in reads if read.in_region is not None or not strict]
-    yes, no = ([r for r in votes if bool(r.in_region) == side] for side in (True, False))
+    yes = [read for read in votes if read.in_region]
+    no = [read for read in votes if not read.in_region]
     heard, omega = {read.surface for read in votes}, _omega(votes)
     agreement = max(_weight(yes), _weight(no)) / _weight(votes) if votes else 0.0
-    confidence = min(
-        agreement * math.exp(-omega / OMEGA_SCALE), 1 if len(heard) > 1 else ONE_SURFACE
-    )
+    most = 1 if len(heard) > 1 else ONE_SURFACE
+    confidence = min(agreement * math.exp(-omega / OMEGA_SCALE), most)
 
     def fusion(verdict: str, reason: str) -> Fusion:
         stated = 0.0 if verdict == "ABSTAIN" else confidence
@@ -81,13 +81,11 @@ def fuse_reads(reads: Iterable[Read], rule: str = "contract") -> Fusion:
         # A sensor that tried and could not tell may be hiding the object, so it blocks a FAIL too.
         if heard.isdisjoint(group) and (yes or any(read.surface in group for read in reads)):
             return fusion("ABSTAIN", f"The contract needs a usable read from {' or '.join(group)}.")
-    if not votes:
-        return fusion("ABSTAIN", "There is no usable read.")
-    return (
-        fusion("PASS", f"Done, by {_names(yes)}.")
-        if yes
-        else fusion("FAIL", f"Not done, by {_names(no)}.")
-    )
+    if yes:
+        return fusion("PASS", f"Done, by {_names(yes)}.")
+    if no:
+        return fusion("FAIL", f"Not done, by {_names(no)}.")
+    return fusion("ABSTAIN", "There is no usable read.")
 
 
 def _omega(reads: list[Read]) -> float:

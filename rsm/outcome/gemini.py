@@ -7,11 +7,11 @@ import math
 import os
 import sys
 import time
-import urllib.error
-import urllib.parse
-import urllib.request
 from http.client import HTTPException
 from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote
+from urllib.request import Request, urlopen
 
 import numpy as np
 from PIL import Image
@@ -39,21 +39,15 @@ def api_key() -> str:
     return key
 
 
-def explain(report: dict[str, Any], pixels: np.ndarray, model: str = ROBOTICS_ER) -> str:
-    """The model's words on a report that is already decided."""
-    return ask(EXPLAIN + json.dumps(report), pixels, model)
-
-
-def ask(question: str, pixels: np.ndarray, model: str = ROBOTICS_ER) -> str:
+def ask(question: str, pixels: np.ndarray, model: str | None = None) -> str:
     """The reply, verbatim, with a note if it was cut short. No metadata goes with the picture."""
     Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=90)
     picture = {"mimeType": "image/jpeg", "data": base64.b64encode(jpeg.getvalue()).decode()}
     body = {"contents": [{"parts": [{"inlineData": picture}, {"text": question}]}]}
     service = (os.environ.get("GOOGLE_GEMINI_BASE_URL") or SERVICE).rstrip("/")
-    name = urllib.parse.quote(model.strip().removeprefix("models/"), safe="")
+    name = quote((model or ROBOTICS_ER).strip().removeprefix("models/"), safe="")
     address = f"{service}/v1beta/models/{name}:generateContent"
-    request = urllib.request.Request(address, json.dumps(body).encode())
-    request.add_header("Content-Type", "application/json")
+    request = Request(address, json.dumps(body).encode(), {"Content-Type": "application/json"})
     request.add_unredirected_header("x-goog-api-key", api_key())
     reply = _send(request, PAUSES)
     try:
@@ -70,11 +64,11 @@ def ask(question: str, pixels: np.ndarray, model: str = ROBOTICS_ER) -> str:
     return text if ending == "STOP" else f"{text} [Gemini cut this reply short: {ending}]"
 
 
-def _send(request: urllib.request.Request, pauses: tuple[float, ...]) -> Any:
+def _send(request: Request, pauses: tuple[float, ...]) -> Any:
     try:
-        with urllib.request.urlopen(request, timeout=TIMEOUT) as response:
+        with urlopen(request, timeout=TIMEOUT) as response:
             return json.load(response)
-    except urllib.error.HTTPError as error:
+    except HTTPError as error:
         status, (cause, asked) = error.code, _refusal(error)
     except (OSError, ValueError, HTTPException) as error:
         raise Unavailable(f"Gemini gave no usable reply ({error}).") from None
@@ -86,7 +80,7 @@ def _send(request: urllib.request.Request, pauses: tuple[float, ...]) -> Any:
     return _send(request, pauses[1:])
 
 
-def _refusal(error: urllib.error.HTTPError) -> tuple[str, float]:
+def _refusal(error: HTTPError) -> tuple[str, float]:
     """The service's reason, and the seconds to wait. A daily quota is never waited for."""
     try:
         fault = json.load(error)["error"]

@@ -7,8 +7,9 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from rsm.outcome.photos import Photo
-from rsm.outcome.segment import components, morph, union
+from rsm.outcome.patches import similarity, transform
+from rsm.outcome.photos import Pair, Photo
+from rsm.outcome.segment import centroid, components, foreground, main_object, morph, on_edge, union
 
 DARK = 0.55  # a dot reflects less than this share of the light around it
 DOT_SIZES = (0.002, 0.035)  # radius, as a share of the picture's long side
@@ -40,22 +41,21 @@ Dots = tuple[Dot, Dot]
 
 def _dot(photo: Photo, outline: np.ndarray, table: np.ndarray, blurred: bool) -> Dot | None:
     """Measure a dark blob to a fraction of a pixel, if it is a round one on an even ground."""
-    (cx, cy), axes, _ = ellipse = cv2.fitEllipse(outline)
+    (cx, cy), axes, degrees = cv2.fitEllipse(outline)
     if not DOT_SIZES[0] < max(axes) / 2 / photo.side < DOT_SIZES[1] or min(axes) < 0.4 * max(axes):
         return None
-    reach = int(max(axes) + 5)
-    x0, y0 = round(cx) - reach, round(cy) - reach
-    patch = photo.pixels[max(y0, 0) : y0 + 2 * reach + 1, max(x0, 0) : x0 + 2 * reach + 1]
     if abs(cv2.contourArea(outline) / (np.pi * axes[0] * axes[1] / 4) - 1) > 0.15:
         return None
-    x, y = np.meshgrid(np.arange(patch.shape[1]) + max(x0, 0), np.arange(len(patch)) + max(y0, 0))
-    inked = np.zeros(x.shape, np.uint8)
-    cv2.ellipse(inked, ((cx - x[0, 0], cy - y[0, 0]), axes, ellipse[2]), 1, cv2.FILLED)
-    near = morph(inked, cv2.MORPH_DILATE, 3)
-    rim = morph(near, cv2.MORPH_DILATE, 2 + max(axes) / 5) & ~near
+    reach = int(max(axes) + 5)
+    x0, y0 = max(round(cx) - reach, 0), max(round(cy) - reach, 0)
+    patch = photo.pixels[y0 : round(cy) + reach + 1, x0 : round(cx) + reach + 1]
     grey = patch.mean(2)
-    if near[[0, -1]].any() or near[:, [0, -1]].any():  # cut off by the frame
+    inked = np.zeros(grey.shape, np.uint8)
+    cv2.ellipse(inked, ((cx - x0, cy - y0), axes, degrees), 1, cv2.FILLED)
+    near = morph(inked, cv2.MORPH_DILATE, 3)
+    if on_edge(near):  # cut off by the frame
         return None
+    rim = morph(near, cv2.MORPH_DILATE, 2 + max(axes) / 5) & ~near
     ground, ink = np.median(grey[rim]), np.percentile(grey[inked > 0], 25)
     if ink > DARK * ground or grey[rim].std() > 0.12 * ground:
         return None
@@ -63,7 +63,7 @@ def _dot(photo: Photo, outline: np.ndarray, table: np.ndarray, blurred: bool) ->
         return None
     edge = INNER_EDGE if blurred else WHOLE_EDGE
     weight = np.interp((ground - grey[near]) / (ground - ink), edge, (0, 1))
-    points = np.column_stack([x[near], y[near]])
+    points = np.argwhere(near)[:, ::-1] + (x0, y0)
     oddness = np.abs(np.log((np.median(patch[rim], 0) + 12) / (table + 12))).max()
     moments = np.cov(points.T, aweights=weight, bias=True)
     return Dot(np.average(points, 0, weight), moments, float(oddness))
@@ -92,14 +92,47 @@ def find_dots(photo: Photo, blurred: bool = False) -> Dots | None:
     return best if best and unlike(best) < 0.9 else None
 
 
-def blur_between(left: Photo, right: Photo, here: Dots, there: Dots) -> float:
+def centres_of(dots: Dots) -> np.ndarray:
+    return np.array([dot.centre for dot in dots])
+
+
+def through_dots(here: Dots, there: Dots) -> np.ndarray:
+    """The shift, turn and scale that carry the second photo's dots onto the first's."""
+    a, b, c, d = (complex(*dot.centre) for dot in here + there)
+    gain = (b - a) / (d - c)
+    shift = a - gain * c
+    return similarity(gain, (shift.real, shift.imag))
+
+
+@lru_cache(maxsize=1)
+def match_dots(pair: Pair) -> tuple[Dots, Dots] | None:
+    """The dots of both photos in one order, though a phone may store one photo upside down."""
+    left, right, _ = pair
+    if not ((here := find_dots(left)) and (there := find_dots(right))):
+        return None
+    first, second = (
+        main_object(foreground(photo.pixels[::3, ::3], dot_mask(photo)[::3, ::3]))
+        for photo in (left, right)
+    )
+
+    def cost(order: Dots) -> float:
+        plane = through_dots(here, order)
+        turn = 0.05 * left.side * abs(np.arctan2(plane[1, 0], plane[0, 0]))
+        if not (first.any() and second.any()):
+            return turn
+        return turn + np.hypot(*(transform(plane, 3 * centroid(second)) - 3 * centroid(first)))
+
+    return here, min(there, there[::-1], key=cost)
+
+
+def blur_between(pair: Pair, here: Dots, there: Dots) -> float:
     """How much softer the dots' edges are in one photo than in the other, in the worst direction.
 
     It is a σ in pixels: blur spreads a step of height h until its slope is h / (σ √2π).
     """
     angles = np.arange(8) * np.pi / 8
     depths, slopes = [], []
-    for photo, dots in ((left, here), (right, there)):
+    for photo, dots in ((pair.left, here), (pair.right, there)):
         for dot in dots:
             side = 2 * round(2 * dot.radius) + 5
             patch = cv2.getRectSubPix(photo.grey, (side, side), dot.centre.tolist())
@@ -112,12 +145,11 @@ def blur_between(left: Photo, right: Photo, here: Dots, there: Dots) -> float:
     return float(np.sqrt(abs(first**2 - second**2)))
 
 
-def dot_mask(photo: Photo, dots: Dots | None) -> np.ndarray:
+def dot_mask(photo: Photo) -> np.ndarray:
     mask = np.zeros(photo.grey.shape, np.uint8)
-    for dot in dots or ():
-        cv2.circle(
-            mask, np.rint(dot.centre).astype(int).tolist(), round(1.5 * dot.radius + 4), 1, -1
-        )
+    for dot in find_dots(photo) or ():
+        centre = np.rint(dot.centre).astype(int).tolist()
+        cv2.circle(mask, centre, round(1.5 * dot.radius + 4), 1, cv2.FILLED)
     return mask > 0
 
 
@@ -125,6 +157,5 @@ def find_target(photo: Photo) -> np.ndarray:
     """The pixels of the green mark, cut at half its strength so that its outline is unbiased."""
     red, green, blue = cv2.split(cv2.GaussianBlur(photo.pixels.astype(np.float32), (0, 0), 0.7))
     excess = green - np.maximum(red, blue)
-    if not (mark := union(components(excess > GREENER, 0.0001), excess)).any():
-        return mark
-    return mark & (excess > 0.45 * np.median(excess[mark]))
+    mark = union(components(excess > GREENER, 0.0001), excess)
+    return mark & (excess > 0.45 * np.median(excess[mark])) if mark.any() else mark

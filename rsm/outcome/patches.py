@@ -1,4 +1,4 @@
-"""Following small patches from one photo into the other, relative to a plane.
+"""Finding points of one photo in the other: features anywhere, and patches relative to a plane.
 
 A patch's parallax is the *smallest* shift that explains it about as well as the best one does.
 So a repeating pattern or a bare edge on a print never looks as if it had moved.
@@ -6,20 +6,27 @@ So a repeating pattern or a bare edge on a print never looks as if it had moved.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
+from rsm.outcome.photos import Pair, Photo
 from rsm.outcome.segment import robust_sigma
 
+FEATURES, COARSE_FEATURES, RATIO = 2500, 700, 0.8
 RADIUS = 6  # a patch is 13 pixels square
 MATCH, SURE = 0.8, 0.93  # correlations: enough to count, and enough to search no further
 INDEPENDENT = 20  # a patch's 169 pixels hold about this many independent errors, once blurred
 REACH = 0.12  # the largest parallax looked for, as a share of the picture's long side
 
-_Y, _X = (
-    axis.ravel().astype(np.float32) for axis in np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
-)
+_Y, _X = np.indices((2 * RADIUS + 1,) * 2, np.float32).reshape(2, -1) - RADIUS
+
+
+def similarity(gain: complex, shift: Sequence[float] | np.ndarray) -> np.ndarray:
+    """The homography that scales and turns as a complex `gain` does, and then shifts."""
+    x, y = shift
+    return np.array([[gain.real, -gain.imag, x], [gain.imag, gain.real, y], [0, 0, 1]])
 
 
 def transform(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -56,7 +63,7 @@ class Tracks:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Tracks":
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Tracks":
         return Tracks(*(values[chosen] for values in vars(self).values()))
 
     def __add__(self, other: "Tracks") -> "Tracks":
@@ -79,17 +86,51 @@ class Tracks:
         return np.linalg.norm(self.vouched(self.offsets(plane)), axis=1)
 
 
+NO_TRACKS = Tracks.of(np.zeros((0, 2)), np.zeros((0, 2)))
+
+
+@lru_cache(maxsize=6)  # one photo is often compared with several others
+def _describe(photo: Photo, halve: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The places and RootSIFT descriptors of a photo's features."""
+    grey, count = (cv2.pyrDown(photo.grey), COARSE_FEATURES) if halve else (photo.grey, FEATURES)
+    sift = cv2.SIFT.create(count, 3, 0.008, 10, 1.6, enable_precise_upscale=True)
+    keys, descriptors = sift.detectAndCompute(grey, None)
+    if not keys:
+        return np.zeros((0, 2)), np.zeros((0, 128))
+    roots = np.sqrt(descriptors / (descriptors.sum(1, keepdims=True) + 1e-6))
+    return np.array([key.pt for key in keys]) * (2 if halve else 1), roots
+
+
+@lru_cache(maxsize=2)  # each part of an object is checked against the same matches
+def match_features(pair: Pair, halve: bool) -> Tracks:
+    """Mutual matches that pass the ratio test, in an order that never varies.
+
+    To `halve` the photos takes a quarter of the time, and loses only the finest features.
+    """
+    here, first = _describe(pair.left, halve)
+    there, second = _describe(pair.right, halve)
+    if min(len(first), len(second)) < 2:
+        return NO_TRACKS
+    likeness = first @ second.T
+    nearest, best = likeness.argmax(1), likeness.max(1)
+    mutual = best >= likeness.max(0)[nearest]
+    likeness[np.arange(len(first)), nearest] = 0
+    good = mutual & (1 - best < RATIO**2 * (1 - likeness.max(1)))
+    matched = np.unique(np.hstack([here[good], there[nearest[good]]]), axis=0)
+    return Tracks.of(matched[:, :2], matched[:, 2:])
+
+
 def _detail(image: np.ndarray) -> np.ndarray:
     """Band-pass: drop the noise, and the shading and glare that differ between views."""
     return cv2.GaussianBlur(image, (0, 0), 0.8) - cv2.GaussianBlur(image, (21, 21), 4.0)
 
 
-def textured(image: np.ndarray, detail: np.ndarray | None = None) -> np.ndarray:
+def textured(image: np.ndarray) -> np.ndarray:
     """Where a patch has more contrast than the image's own noise would give it."""
-    detail = _detail(image) if detail is None else detail
     # The Laplacian multiplies white noise by √20; the band-pass keeps about a third of it.
     noise = robust_sigma(cv2.Laplacian(image, -1)[::3, ::3]) / np.sqrt(20) / 3
-    return cv2.blur(detail * detail, (2 * RADIUS - 3,) * 2) > np.clip(2.2 * noise, 0.5, 3.0) ** 2
+    contrast = cv2.blur(_detail(image) ** 2, (2 * RADIUS - 3,) * 2)
+    return contrast > np.clip(2.2 * noise, 0.5, 3.0) ** 2
 
 
 def _cut(image: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -128,29 +169,22 @@ def _search(first: np.ndarray, second: np.ndarray, x: int, y: int, farthest: int
 
 
 class _Aligned:
-    """The detail of two grey photos, shrunk and laid over each other, as far as it is needed."""
+    """The detail of two photos, shrunk by `zoom` and laid over each other around a region.
 
-    def __init__(
-        self,
-        left: np.ndarray,
-        right: np.ndarray,
-        plane: np.ndarray,
-        box: Sequence[int],
-        zoom: float,
-    ) -> None:
-        first, second = (
-            cv2.resize(
-                grey.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA
-            )
-            for grey in (left, right)
-        )
-        self.plane, self.zoom, self.farthest = plane, zoom, round(REACH * max(first.shape))
-        x, y, w, h = (round(value * zoom) for value in box)
+    `plane` maps the second photo onto the first, and `where` is a mask of the first or its points.
+    """
+
+    def __init__(self, pair: Pair, plane: np.ndarray, where: np.ndarray, zoom: float) -> None:
+        greys = pair.left.grey.astype(np.float32), pair.right.grey.astype(np.float32)
+        first, second = (cv2.resize(grey, None, None, zoom, zoom, cv2.INTER_AREA) for grey in greys)
+        self.plane, self.zoom = plane, zoom
+        self.farthest = round(REACH * max(first.shape))
+        x, y, w, h = (round(value * zoom) for value in cv2.boundingRect(where))
         margin = self.farthest + 2 * RADIUS
         x0, y0 = max(x - margin, 0), max(y - margin, 0)
         self.plain = first[y0 : y + h + margin, x0 : x + w + margin]
-        shrink = np.array([[zoom, 0, (zoom - 1) / 2], [0, zoom, (zoom - 1) / 2], [0, 0, 1]])
-        self.frame = shrink - [[0, 0, x0], [0, 0, y0], [0, 0, 0]]  # from the whole first photo
+        shrink = similarity(zoom, [(zoom - 1) / 2] * 2)
+        self.frame = similarity(1, (-x0, -y0)) @ shrink  # from the whole first photo
         warp, size = self.frame @ plane @ np.linalg.inv(shrink), self.plain.shape[::-1]
         shared = cv2.warpPerspective(np.ones(second.shape, np.uint8), warp, size, flags=0)
         self.shared = cv2.erode(shared, np.ones((2 * RADIUS + 3,) * 2), borderValue=(0,)) > 0
@@ -161,15 +195,15 @@ class _Aligned:
         """Those of some whole pixels whose patches are found in the second photo."""
         first, second = self.first, self.second
         if not len(points):
-            return Tracks.of(np.zeros((0, 2)), np.zeros((0, 2)))
+            return NO_TRACKS
         patches = _cut(first, points)
         contrasts = _length(patches)
         slopes = np.stack([_cut(cv2.Sobel(first, -1, 1 - k, k) / 8, points) for k in (0, 1)], -1)
-        strengths, directions = np.linalg.eigh(slopes.transpose(0, 2, 1) @ slopes)
-        strengths = strengths + 1e-6
+        strengths, directions = np.linalg.eigh(slopes.swapaxes(1, 2) @ slopes)
+        strengths += 1e-6
         trust = np.clip((strengths / strengths[:, 1:] - 0.06) / 0.2, 0, 1)
-        inverse = directions * (trust / strengths)[:, None] @ directions.transpose(0, 2, 1)
-        steps = 0.9 * inverse @ slopes.transpose(0, 2, 1)
+        inverse = directions * (trust / strengths)[:, None] @ directions.swapaxes(1, 2)
+        steps = 0.9 * inverse @ slopes.swapaxes(1, 2)
 
         def settle(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """Lucas–Kanade steps that ignore gain, and never slide along an edge."""
@@ -193,38 +227,27 @@ class _Aligned:
         found = (score >= MATCH) & alike & ~(taken & (np.hypot(*shifts.T) > RADIUS / 2))
         full = transform(np.linalg.inv(self.frame), points)
         matches = transform(np.linalg.inv(self.frame @ self.plane), points + shifts)
-        axes = trust[..., None] * directions.transpose(0, 2, 1)
+        axes = trust[..., None] * directions.swapaxes(1, 2)
         unexplained = 2 * (1 - score).clip(0) * contrasts[:, 0] ** 2
         errors = np.sqrt(unexplained / INDEPENDENT / strengths.mean(1)) / self.zoom
         return Tracks(full, matches, axes, errors, score, contrasts[:, 0] / (2 * RADIUS + 1))[found]
 
 
 def follow(
-    left: np.ndarray,
-    right: np.ndarray,
-    plane: np.ndarray,
-    where: np.ndarray,
-    zoom: float,
-    count: int,
+    pair: Pair, plane: np.ndarray, where: np.ndarray, zoom: float, count: int
 ) -> tuple[Tracks, int]:
-    """Track about `count` patches centred in `where`, on grey photos shrunk by `zoom`.
-
-    `plane` maps the second photo onto the first. Returns the patches that were matched, and how
-    many had enough texture to try.
-    """
+    """Of about `count` patches in a mask, those that were matched, and how many had texture."""
     where = where.astype(np.uint8)
-    both = _Aligned(left, right, plane, cv2.boundingRect(where), zoom)
+    both = _Aligned(pair, plane, where, zoom)
     chosen = cv2.warpAffine(where, both.frame[:2], both.first.shape[::-1]) > 0
-    usable = chosen & both.shared & textured(both.plain, both.first)
+    usable = chosen & both.shared & textured(both.plain)
     step = max(3, round(np.sqrt(usable.sum() / count)))
     points = np.argwhere(usable[::step, ::step])[:, ::-1] * step
     return both.track(points), len(points)
 
 
-def follow_again(
-    left: np.ndarray, right: np.ndarray, plane: np.ndarray, tracks: Tracks, zoom: float
-) -> Tracks:
-    """The same patches, each at the smallest shift from another plane that explains it."""
-    both = _Aligned(left, right, plane, cv2.boundingRect(tracks.points.astype(np.float32)), zoom)
-    points = np.rint(transform(both.frame, tracks.points)).astype(int)
+def follow_again(pair: Pair, plane: np.ndarray, points: np.ndarray, zoom: float) -> Tracks:
+    """The patches at some points, each at the smallest shift from a plane that explains it."""
+    both = _Aligned(pair, plane, points.astype(np.float32), zoom)
+    points = np.rint(transform(both.frame, points)).astype(int)
     return both.track(points[both.shared[points[:, 1], points[:, 0]]])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,6 +20,8 @@ MIN_SIDE, MIN_REGION = 32, 8
 WORKING_SIDE = 1024
 DRAFT = 0.95  # of the working size is enough, so that a 12-megapixel JPEG decodes at a quarter
 USUAL_LENS = 0.8  # a phone's focal length, as a share of the picture's long side
+LENSES = (0.45, 1.3)  # the shortest and the longest that are thought possible, likewise
+FLOOR = 0.002  # of the long side: about 6 mm of height on the published rig, above paper curl
 FILM_DIAGONAL = 43.27  # mm; EXIF states the focal length for 35 mm film
 
 Source = str | os.PathLike[str] | np.ndarray
@@ -55,6 +58,16 @@ class Photo:
     def centre(self) -> np.ndarray:
         return (np.array(self.pixels.shape[1::-1]) - 1) / 2
 
+    @property
+    def floor(self) -> float:
+        """The least motion that counts, in working pixels."""
+        return max(1.0, FLOOR * self.side)
+
+    @property
+    def lenses(self) -> np.ndarray:
+        """The shortest and the longest focal length that it may have been taken with."""
+        return self.focal * np.array([0.85, 1.15]) if self.focal else self.side * np.array(LENSES)
+
     def camera(self, intrinsics: Sequence[float] | None = None) -> np.ndarray:
         """The working camera matrix: from full-size fx, fy, cx, cy, or EXIF, or a usual lens."""
         if intrinsics is None:
@@ -76,14 +89,13 @@ class Photo:
 
     def fit(self, array: np.ndarray, name: str) -> np.ndarray:
         """Bring a full-size mask or depth frame to the working size, without mixing values."""
+        height, width = self.grey.shape
         if array.shape != self.size[::-1]:
             found, wanted = ("×".join(map(str, s)) for s in (array.shape[::-1], self.size))
             raise InputError(f"{name}: its shape is {found}, but the picture's is {wanted}")
-        rows, columns = (
-            ((np.arange(small) + 0.5) * full / small).astype(int)
-            for small, full in zip(self.grey.shape, array.shape, strict=True)
-        )
-        return np.asarray(array[np.ix_(rows, columns)])
+        rows = (np.arange(height) + 0.5) * self.size[1] / height
+        columns = (np.arange(width) + 0.5) * self.size[0] / width
+        return np.asarray(array[np.ix_(rows.astype(int), columns.astype(int))])
 
     def region(self, roi: Sequence[float]) -> np.ndarray:
         """The working mask of a box (x, y, width, height) in the upright, full-size picture."""
@@ -104,6 +116,19 @@ class Photo:
         """The full-size box around a working mask."""
         x, y, w, h = (round(v * self.scale) for v in cv2.boundingRect(mask.astype(np.uint8)))
         return x, y, min(w, self.size[0] - x), min(h, self.size[1] - y)
+
+
+class Pair(NamedTuple):
+    """Two photos, and the σ of the widest blur that `even` added to one, in the first's pixels."""
+
+    left: Photo
+    right: Photo
+    blur: float = 0.0
+
+    def travel(self, points: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """Each point's shift across the frame, in the first photo's pixels whatever the sizes."""
+        left, right, _ = self
+        return (matches - right.centre) * left.side / right.side - (points - left.centre)
 
 
 def name_of(source: Source, kind: str) -> str:
@@ -158,8 +183,9 @@ def _shrink(image: Image.Image, name: str) -> Photo:
     image = image.resize(working, Image.Resampling.HAMMING)
     if image.mode == "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", working, "white"), image).convert("RGB")
-    known = isinstance(film, int) and 10 <= film <= 1000
-    focal = film / FILM_DIAGONAL * float(np.hypot(*working)) if known and film else None
+    focal = None
+    if isinstance(film, int) and 10 <= film <= 1000:
+        focal = film / FILM_DIAGONAL * float(np.hypot(*working))
     return Photo(np.asarray(image), size, focal)
 
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import scipy  # loads `optimize`, which is slow, only when it is used
 
-from rsm.outcome.marks import Dots, dot_mask, find_dots, find_target
+from rsm.outcome.marks import Dots, centres_of, dot_mask, find_dots, find_target
 from rsm.outcome.photos import Photo, Source, load_photo
 from rsm.outcome.segment import distance_to, foreground, main_object, morph
 
@@ -21,6 +21,8 @@ DOTS_APART, TOLERANCE = 10.0, 2.0  # cm, as published
 ROUND = 0.02  # of its radius: how near a circle a mark's outline must be to count as one
 _TURN = np.arange(48) * np.pi / 24
 DIRECTIONS = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
+
+Map = Callable[[np.ndarray], np.ndarray]  # from pixels to the table
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,17 @@ class Placement:
     within: bool | None = None
 
 
-class Outline(NamedTuple):
-    """An object's pixels cast onto the table, and the camera that cast them, in cm."""
+class View(NamedTuple):
+    """An object's pixels, and the table in one photo, in cm from the spot under its camera.
 
-    shadow: np.ndarray
-    camera: np.ndarray
+    Views share the `origin`, which is the mark or else between the dots, and the dots' `bearing`.
+    """
+
+    mask: np.ndarray
+    to_table: Map
     height: float
+    origin: np.ndarray
+    bearing: float
 
 
 def measure_placement(
@@ -57,50 +64,42 @@ def measure_placement(
     # A mark helps to find the tilt even when it is not the target, unless it is the object itself.
     mark = find_target(photo)
     marked = pixel is None or bool(mark.any() and (mask is None or not (mark & mask).any()))
-    first = _cast(photo, marked, intrinsics, mask)
+    first = _view(photo, marked, intrinsics, mask)
     if isinstance(first, str):
         return Placement(first)
-    outline, to_table, along = first
-    outlines = [outline]
+    views = [first]
     if second is not None:
         other = load_photo(second)
-        cast = _cast(other, marked, intrinsics if other.size == photo.size else None, None)
-        if not isinstance(cast, str):
-            (shadow, camera, height), _, turned = cast
-            turn = cv2.getRotationMatrix2D((0, 0), np.degrees(turned - along), 1)[:, :2]
-            outlines.append(Outline(shadow @ turn.T, camera @ turn.T, height))
-    aim = to_table(np.array([pixel]))[0] if pixel else 0
-    x, y = (round(float(value), 2) for value in _foot(outlines) - aim)
+        aside = _view(other, marked, intrinsics if other.size == photo.size else None, None)
+        views += [aside] if isinstance(aside, View) else []
+    aim = first.to_table(np.array([pixel]))[0] - first.origin if pixel else 0
+    x, y = (round(float(value), 2) for value in _foot(views) - aim)
     gap = round(float(np.hypot(x, y)), 2)
     reason = f"The object is {gap:.1f} cm from the target, and {TOLERANCE:g} cm is allowed."
     return Placement(reason, gap, (x, y), gap <= TOLERANCE)
 
 
-def _cast(
+def _view(
     photo: Photo, marked: bool, intrinsics: Sequence[float] | None, mask: np.ndarray | None
-) -> tuple[Outline, Callable[[np.ndarray], np.ndarray], float] | str:
-    """The outline, the map to the table, and the dots' bearing; or else what is missing.
-
-    The origin is the mark, or with none the point between the dots.
-    """
+) -> View | str:
+    """The view, or else what is missing."""
     mark = find_target(photo) if marked else np.zeros(photo.grey.shape, bool)
     if not (dots := find_dots(photo)):
         return "Placement needs two black dots, 10 cm apart, and they were not found."
     if marked and not mark.any():
         return "No green target mark was found."
     if mask is None:
-        marks = dot_mask(photo, dots) | morph(mark, cv2.MORPH_DILATE, 3)
+        marks = dot_mask(photo) | morph(mark, cv2.MORPH_DILATE, 3)
         mask = main_object(foreground(photo.pixels, marks) & ~marks)
     if not mask.any():
         return "No object was found."
-    rim = _rim(mark, mask)
+    rim = _rim(mark, mask) if marked else np.zeros((0, 2))
     to_table, height = _table(photo, dots, rim, intrinsics)
-    a, b = to_table(np.array([dot.centre for dot in dots]))
+    a, b = to_table(centres_of(dots))
     origin = (a + b) / 2
     if marked:
         origin = _circle(to_table(rim))[0] if len(rim) else to_table(_pixels(mark)).mean(0)
-    outline = Outline(to_table(_pixels(mask)) - origin, -origin, height)
-    return outline, lambda pixels: to_table(pixels) - origin, float(np.arctan2(*(b - a)[::-1]))
+    return View(mask, to_table, height, origin, np.angle(complex(*(b - a))))
 
 
 def _pixels(mask: np.ndarray) -> np.ndarray:
@@ -109,8 +108,6 @@ def _pixels(mask: np.ndarray) -> np.ndarray:
 
 def _rim(mark: np.ndarray, covered: np.ndarray) -> np.ndarray:
     """The mark's outer edge where the object leaves it free, if that is part of an ellipse."""
-    if not mark.any():
-        return np.zeros((0, 2))
     hull = cv2.convexHull(_pixels(mark).astype(np.int32))
     edge = cv2.polylines(np.zeros(mark.shape, np.uint8), [hull], True, (1,)) > 0
     rim = _pixels(edge & mark & (distance_to(covered) > 6))
@@ -130,16 +127,16 @@ def _circle(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _table(
     photo: Photo, dots: Dots, rim: np.ndarray, intrinsics: Sequence[float] | None
-) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
+) -> tuple[Map, float]:
     """A map from pixels to the table, in cm from the spot under the camera; and its height."""
-    camera, centres = photo.camera(intrinsics), np.array([dot.centre for dot in dots])
+    camera, centres = photo.camera(intrinsics), centres_of(dots)
     outlines = [dot.extremes(DIRECTIONS[::6]) for dot in dots]
     lens_error = 0.02 if intrinsics is not None or photo.focal else 0.15
 
     def project(terms: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         flat = (pixels - camera[:2, 2]) / camera.diagonal()[:2] / np.exp(terms[2])
         turn = cv2.Rodrigues(np.array([terms[0], terms[1], 0.0]))[0]
-        rays = np.column_stack([flat, np.ones(len(flat))]) @ turn.T
+        rays = np.insert(flat, 2, 1, axis=1) @ turn.T
         return rays[:, :2] / np.maximum(rays[:, 2:], 0.05) * (1, -1)
 
     def misfit(terms: np.ndarray) -> np.ndarray:
@@ -159,16 +156,21 @@ def _table(
     return lambda pixels: height * project(terms, pixels), height
 
 
-def _foot(outlines: list[Outline]) -> np.ndarray:
+def _foot(views: list[View]) -> np.ndarray:
     """Where the upright can, mug, box or ball stands that best casts these outlines.
 
     Each tangent to an outline makes a plane with its camera, and the solid must touch them all.
     A solid is given by its support function: how far it reaches along each plane's normal.
     """
-    reach = np.array([(outline.shadow @ DIRECTIONS.T).max(0) for outline in outlines])
-    up = np.array(
-        [(r - DIRECTIONS @ o.camera) / o.height for r, o in zip(reach, outlines, strict=True)]
-    )
+    shadows = [view.to_table(_pixels(view.mask)) for view in views]
+    reach, up = np.zeros((2, len(views), len(DIRECTIONS)))
+    for i, view in enumerate(views):
+        angles = _TURN + view.bearing - views[0].bearing
+        normals = np.array([np.cos(angles), np.sin(angles)])
+        farthest = (shadows[i] @ normals).max(0)
+        reach[i] = farthest - view.origin @ normals
+        up[i] = farthest / view.height
+    middle = shadows[0].mean(0) - views[0].origin
 
     def can(tall: float, radius: float | np.ndarray) -> np.ndarray:
         return radius + np.maximum(0, tall * up)
@@ -196,7 +198,7 @@ def _foot(outlines: list[Outline]) -> np.ndarray:
             gaps = DIRECTIONS @ terms[:2] + solid(*terms[2:]) - reach
             return np.append(gaps, 0.02 * (terms[2] - 2 * size))  # from above, height is a guess
 
-        start = (*outlines[0].shadow.mean(0), size, *shape)
+        start = (*middle, size, *shape)
         found = scipy.optimize.least_squares(misfit, start, loss="soft_l1", f_scale=0.1, ftol=1e-4)
         return found.cost * len(shape) ** 0.25, found.x[:2]  # a simpler solid wins a near tie
 

@@ -1,19 +1,15 @@
 """The support plane, as the homography that carries the second photo onto the first."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from rsm.outcome.baseline import floor, travel
-from rsm.outcome.evening import Evened
-from rsm.outcome.marks import Dot, Dots
-from rsm.outcome.patches import Tracks, follow, jacobian
-from rsm.outcome.photos import Photo
+from rsm.outcome.marks import Dot, Dots, centres_of, through_dots
+from rsm.outcome.patches import NO_TRACKS, Tracks, follow, jacobian, similarity
+from rsm.outcome.photos import Pair
 from rsm.outcome.segment import centroid, distance_to, robust_sigma
 
-FEATURES, COARSE_FEATURES, RATIO = 2500, 700, 0.8
 LEAST_MATCHES = 12  # unrelated pictures give homographies with fewer inliers than this
 SECTORS = 12
 SIGMAS = 4.0
@@ -24,8 +20,9 @@ CENTRE_ERROR, OUTLINE_ERROR = 0.05, 0.06  # px, of a dot's centre and shape; set
 UNEVEN = 0.25  # of the blur that was added to one photo may still differ, and bend a dot's outline
 BLURRED = 1.3  # px (σ) of added blur, past which the outline of a dot misleads
 SMEAR = 0.45  # of such a blur: how far it can make a flat region seem to leave the plane
-# Prior σ of the eight terms in `_basis`. Perspective comes from turning the camera.
-PRIOR = np.full(8, 0.2)
+PRIOR = 0.2  # the σ of each of a small homography's terms. Perspective comes from a turned camera
+
+Seed = tuple[np.ndarray, Tracks]  # a rough homography, and the features that lie on it
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,36 +46,6 @@ class Plane:
     through: bool = False
 
 
-@lru_cache(maxsize=6)  # one photo is often compared with several others
-def _describe(photo: Photo, halve: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The places and RootSIFT descriptors of a photo's features."""
-    grey, count = (cv2.pyrDown(photo.grey), COARSE_FEATURES) if halve else (photo.grey, FEATURES)
-    sift = cv2.SIFT.create(count, 3, 0.008, 10, 1.6, enable_precise_upscale=True)
-    keys, descriptors = sift.detectAndCompute(grey, None)
-    if not keys:
-        return np.zeros((0, 2)), np.zeros((0, 128))
-    roots = np.sqrt(descriptors / (descriptors.sum(1, keepdims=True) + 1e-6))
-    return np.array([key.pt for key in keys]) * (2 if halve else 1), roots
-
-
-def match_features(left: Photo, right: Photo, halve: bool = False) -> Tracks:
-    """Mutual matches that pass the ratio test, in an order that never varies.
-
-    To `halve` the photos takes a quarter of the time, and loses only the finest features.
-    """
-    (here, a), (there, b) = _describe(left, halve), _describe(right, halve)
-    if min(len(a), len(b)) < 2:
-        return Tracks.of(np.zeros((0, 2)), np.zeros((0, 2)))
-    likeness, rows = a @ b.T, np.arange(len(a))
-    nearest = likeness.argmax(1)
-    best = likeness[rows, nearest]
-    mutual = best >= likeness.max(0)[nearest]
-    likeness[rows, nearest] = 0
-    good = mutual & (1 - best < RATIO**2 * (1 - likeness.max(1)))
-    pairs = np.unique(np.hstack([here[good], there[nearest[good]]]), axis=0)
-    return Tracks.of(pairs[:, :2], pairs[:, 2:])
-
-
 def _plausible(homography: np.ndarray, matches: np.ndarray) -> bool:
     """Two views of one side of a surface neither mirror it nor squash it to a line."""
     local = jacobian(homography, matches.mean(0))
@@ -86,7 +53,7 @@ def _plausible(homography: np.ndarray, matches: np.ndarray) -> bool:
     return bool(np.linalg.det(local) > 0 and long < 4 * short and short > 0.1 and long < 10)
 
 
-def find_planes(tracks: Tracks, tolerance: float, most: int) -> list[tuple[np.ndarray, Tracks]]:
+def find_planes(tracks: Tracks, tolerance: float, most: int) -> list[Seed]:
     """Homographies with their inliers, each fitted by MAGSAC to what the earlier ones left."""
     planes = []
     for _ in range(most):
@@ -101,37 +68,30 @@ def find_planes(tracks: Tracks, tolerance: float, most: int) -> list[tuple[np.nd
     return planes
 
 
-def _basis(points: np.ndarray, origin: np.ndarray, side: int) -> np.ndarray:
-    """The motion, in pixels, of each point under each of a small homography's eight terms."""
-    x, y = ((points - origin) / side).T
-    zero, one = np.zeros_like(x), np.ones_like(x)
-    across = [x, y, one, zero, zero, zero, -x * x, -x * y]
-    down = [zero, zero, zero, x, y, one, -x * y, -y * y]
-    return side * np.array([across, down]).transpose(2, 0, 1)
-
-
 def _adjust(
-    plane: np.ndarray,
-    tracks: Tracks,
-    errors: np.ndarray,
-    lifted: np.ndarray,
-    at: np.ndarray,
-    side: int,
+    plane: np.ndarray, tracks: Tracks, errors: np.ndarray, frame: np.ndarray, lifted: int = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One weighted least-squares step. The `lifted` tracks share a free offset from the plane.
+    """One weighted least-squares step. The last `lifted` tracks share a free offset from the plane.
 
-    Returns the plane, that offset, and the covariance of the plane's position at `at`.
+    The step is a small homography in `frame`, whose origin is the region and whose unit is the
+    picture's side. Returns the plane, that offset, and the covariance of the plane at the origin.
     """
-    lift = lifted[:, None, None] * -np.eye(2)
-    weights = tracks.axes / errors[:, None, None]
-    design = weights @ np.concatenate([_basis(tracks.points, at, side), lift], 2)
-    design = design.reshape(-1, 10)
-    wanted = -np.einsum("nij,nj->ni", weights, tracks.offsets(plane)).ravel()
-    covariance = np.linalg.inv(design.T @ design + np.diag(1 / np.append(PRIOR, [side] * 2) ** 2))
-    step = covariance @ design.T @ wanted
-    frame = np.array([[side, 0, at[0]], [0, side, at[1]], [0, 0, 1]])
-    change = frame @ (np.eye(3) + np.append(step[:8], 0).reshape(3, 3)) @ np.linalg.inv(frame)
-    return change @ plane, step[8:], side**2 * covariance[np.ix_([2, 5], [2, 5])]
+    side = frame[0, 0]
+    x, y = ((tracks.points - frame[:2, 2]) / side).T
+    zero, one = np.zeros_like(x), np.ones_like(x)
+    lift = (np.arange(len(x)) >= len(x) - lifted) / -side
+    # How each of the homography's eight terms, and the offset's two, moves each point.
+    across = [x, y, one, zero, zero, zero, -x * x, -x * y, lift, zero]
+    down = [zero, zero, zero, x, y, one, -x * y, -y * y, zero, lift]
+    motion = side * np.array([across, down]).transpose(2, 0, 1)
+    design = (tracks.axes @ motion / errors[:, None, None]).reshape(-1, 10)
+    wanted = -tracks.vouched(tracks.offsets(plane)) / errors[:, None]
+    prior = np.array([PRIOR] * 8 + [side] * 2)
+    covariance = np.linalg.inv(design.T @ design + np.diag(1 / prior**2))
+    step = covariance @ design.T @ wanted.ravel()
+    change = np.eye(3) + np.append(step[:8], 0).reshape(3, 3)
+    spread = side**2 * covariance[np.ix_([2, 5], [2, 5])]
+    return frame @ change @ np.linalg.inv(frame) @ plane, step[8:], spread
 
 
 def zoom_for(region: np.ndarray, plane: np.ndarray, blur: float) -> float:
@@ -141,66 +101,50 @@ def zoom_for(region: np.ndarray, plane: np.ndarray, blur: float) -> float:
     return float(np.clip(zoom, 0.3, 1))
 
 
-def planes_around(
-    photos: Evened, region: np.ndarray, seeds: list[tuple[np.ndarray, Tracks]]
-) -> list[Plane]:
+def planes_around(pair: Pair, region: np.ndarray, seeds: list[Seed]) -> list[Plane]:
     """The planes that a ring around the region agrees with, best first. The region has no say.
 
     A plane scores by the directions in which it has support, so a sparse table that surrounds
     the region beats a richly textured book on one side of it.
     """
-    left, right, blur = photos
-    away, middle, tolerance = distance_to(region), centroid(region), 0.6 * floor(left)
-    width = max(0.6 * np.sqrt(region.sum()), 0.07 * left.side)
-    start = max(seeds, key=lambda seed: (1 / (1 + seed[1].sample(away) / width) ** 3).sum())[0]
-    zoom = zoom_for(region, start, blur)
+    floor, side = pair.left.floor, pair.left.side
+    tolerance = 0.6 * floor
+    away, middle = distance_to(region), centroid(region)
+    frame = similarity(side, middle)
+    width = max(0.6 * np.sqrt(region.sum()), 0.07 * side)
+
+    def nearness(tracks: Tracks) -> np.ndarray:
+        return 1 / (1 + tracks.sample(away) / width)
+
+    start, _ = max(seeds, key=lambda seed: (nearness(seed[1]) ** 3).sum())
+    zoom = zoom_for(region, start, pair.blur)
     for reach in (width, 2.5 * width):
-        ring, _ = follow(
-            left.grey, right.grey, start, (away > 5 / zoom) & (away < reach), zoom, 260
-        )
+        ring, _ = follow(pair, start, (away > 5 / zoom) & (away < reach), zoom, 260)
         if len(ring) >= 40:
             break
     corners = ring[np.linalg.norm(ring.axes[:, 0], axis=1) > 0.5]
-    sector = (np.arctan2(*(ring.points - middle).T) / (2 * np.pi) % 1 * SECTORS).astype(
-        int
-    ) % SECTORS
-    nearness = 1 / (1 + ring.sample(away) / width)
+    bearing = np.arctan2(*(ring.points - middle).T) / (2 * np.pi) % 1
+    sector = (bearing * SECTORS).astype(int) % SECTORS
 
     planes = []
-    for homography, inliers in seeds + find_planes(corners, tolerance, 3):
+    for fit, inliers in seeds + find_planes(corners, tolerance, 3):
         tracks = ring + inliers
         # Far features steady the fit, but count for less: lenses and tables bend.
-        base = 0.3 * tolerance * np.append(np.ones(len(ring)), 2 + inliers.sample(away) / width)
+        base = 0.3 * tolerance * np.append(np.ones(len(ring)), 1 + 1 / nearness(inliers))
         for width_of_loss in (1.5, 1.0, 0.7, 0.7):
-            errors = base * (1 + (tracks.parallax(homography) / (width_of_loss * tolerance)) ** 2)
-            homography, _, spread = _adjust(
-                homography, tracks, errors, np.zeros(len(tracks)), middle, left.side
-            )
-        misfit = ring.parallax(homography)
+            errors = base * (1 + (tracks.parallax(fit) / (width_of_loss * tolerance)) ** 2)
+            fit, _, spread = _adjust(fit, tracks, errors, frame)
+        misfit = ring.parallax(fit)
         agrees = misfit < tolerance
-        if agrees.sum() < LEAST_MATCHES or not _plausible(homography, ring.matches[agrees]):
+        if agrees.sum() < LEAST_MATCHES or not _plausible(fit, ring.matches[agrees]):
             continue
-        votes = np.bincount(
-            sector, nearness * np.clip(1 - (misfit / tolerance) ** 2, 0, 1), SECTORS
-        )
+        votes = nearness(ring) * np.clip(1 - (misfit / tolerance) ** 2, 0, 1)
+        score = np.sqrt(np.bincount(sector, votes, SECTORS)).sum()
+        cover = (np.bincount(sector[agrees], minlength=SECTORS) >= 2).mean()
         noise = robust_sigma(misfit[misfit < 2 * tolerance]) / 1.5
-        limit = max(floor(left), SIGMAS * float(np.sqrt(noise**2 + np.trace(spread))))
-        cover = float((np.bincount(sector[agrees], minlength=SECTORS) >= 2).mean())
-        score = np.sqrt(votes).sum()
-        planes.append(
-            Plane(homography, "texture", limit, ring[agrees], inliers.points, cover, score)
-        )
+        limit = max(floor, SIGMAS * float(np.sqrt(noise**2 + np.trace(spread))))
+        planes.append(Plane(fit, "texture", limit, ring[agrees], inliers.points, cover, score))
     return sorted(planes, key=lambda plane: -plane.score)
-
-
-def through_dots(here: Dots, there: Dots) -> np.ndarray:
-    """The shift, turn and scale that carry the second photo's dots onto the first's."""
-    (a, b), (c, d) = ([complex(*dot.centre) for dot in pair] for pair in (here, there))
-    gain = (b - a) / (d - c)
-    shift = a - gain * c
-    return np.array(
-        [[gain.real, -gain.imag, shift.real], [gain.imag, gain.real, shift.imag], [0, 0, 1]]
-    )
 
 
 def _outline(here: Dot, there: Dot, plane: np.ndarray) -> Tracks:
@@ -214,13 +158,11 @@ def _outline(here: Dot, there: Dot, plane: np.ndarray) -> Tracks:
     return replace(tracks, axes=np.stack([0 * normals, normals], 1))
 
 
-def own_plane(
-    tracks: Tracks, plane: np.ndarray, at: np.ndarray, side: int
-) -> tuple[np.ndarray, np.ndarray]:
+def own_plane(tracks: Tracks, plane: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray, ...]:
     """The plane that fits a region alone, and the error of each patch as judged by that."""
     errors = np.ones(len(tracks))
     for _ in range(8):
-        plane = _adjust(plane, tracks, errors, 0 * errors, at, side)[0]
+        plane = _adjust(plane, tracks, errors, frame)[0]
         misfit = tracks.parallax(plane)
         noise = max(robust_sigma(misfit), 0.05)
         errors = noise * (1 + (misfit / (2 * noise)) ** 2)
@@ -228,35 +170,37 @@ def own_plane(
     return plane, 2 * errors * (1 + (noise / 0.4) ** 2)
 
 
-def plane_of_dots(photos: Evened, region: np.ndarray, here: Dots, there: Dots) -> Plane:
+def plane_of_dots(pair: Pair, region: np.ndarray, here: Dots, there: Dots) -> Plane:
     """The plane through two dots, which fix only four of a homography's eight terms.
 
     A tilted or turned camera makes the other four matter. They come from how the dots' outlines
     and the region *deform*. How far the region *moves* is left free, so it cannot drag the plane
     up to itself.
     """
-    left, right, blur = photos
+    left, _, blur = pair
     start = plane = through_dots(here, there)
+    frame = similarity(left.side, centroid(region))
+    zoom = zoom_for(region, plane, blur)
+    centres = Tracks.of(centres_of(here), centres_of(there))
     outline_error = OUTLINE_ERROR + UNEVEN * blur**2 / here[0].radius
-    middle = centroid(region)
-    centres = Tracks.of(*(np.array([dot.centre for dot in pair]) for pair in (here, there)))
-    inside, scatter, zoom = centres[np.zeros(2, bool)], np.zeros(0), zoom_for(region, plane, blur)
+    inside, scatter = NO_TRACKS, np.zeros(0)
     for count in (0, 50, 110):
         if count:
-            inside, _ = follow(left.grey, right.grey, start, region, zoom, count)
-            scatter = own_plane(inside, start, middle, left.side)[1]
+            inside, _ = follow(pair, start, region, zoom, count)
+            _, scatter = own_plane(inside, start, frame)
         errors = np.concatenate([[CENTRE_ERROR] * 2, [outline_error] * 16, scatter])
-        lifted = np.arange(len(errors)) >= 18
         for _ in range(4):
-            rims = (_outline(a, b, plane) for a, b in zip(here, there, strict=True))
-            tracks = sum(rims, centres) + inside
-            plane, offset, spread = _adjust(plane, tracks, errors, lifted, middle, left.side)
-        start = np.array([[1, 0, -offset[0]], [0, 1, -offset[1]], [0, 0, 1]]) @ plane
-    limit = max(floor(left), DOT_FLOOR * float(np.hypot(*travel(left, right, centres).mean(0))))
+            rims = _outline(here[0], there[0], plane) + _outline(here[1], there[1], plane)
+            tracks = centres + rims + inside
+            plane, offset, spread = _adjust(plane, tracks, errors, frame, lifted=len(inside))
+        start = similarity(1, -offset) @ plane
+    shift = pair.travel(centres.points, centres.matches).mean(0)
+    limit = max(left.floor, DOT_FLOOR * float(np.hypot(*shift)))
     doubt = max(limit, 2 * float(np.sqrt(np.linalg.eigvalsh(spread)[1])))
     unlifted = bool(np.hypot(*offset) < doubt)
     if unlifted:  # only relief can still show
-        plane, limit = _adjust(plane, tracks, errors, 0 * lifted, middle, left.side)[0], floor(left)
+        plane = _adjust(plane, tracks, errors, frame)[0]
+        limit = left.floor
     # Blurred dots hide the table's tilt. The region then sets it, which a solid does badly.
     through = unlifted or blur > BLURRED
     if blur > BLURRED:  # a plane that was fitted through the region errs less there

@@ -16,12 +16,9 @@ def robust_sigma(values: np.ndarray) -> float:
     return 1.4826 * float(np.median(np.abs(values))) if values.size else 0.0
 
 
-def disc(radius: float) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(1, round(radius)) + 1,) * 2)
-
-
 def morph(mask: np.ndarray, operation: int, radius: float) -> np.ndarray:
-    return cv2.morphologyEx(mask.astype(np.uint8), operation, disc(radius)) > 0
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(1, round(radius)) + 1,) * 2)
+    return cv2.morphologyEx(mask.astype(np.uint8), operation, disc) > 0
 
 
 def distance_to(mask: np.ndarray) -> np.ndarray:
@@ -36,9 +33,8 @@ def centroid(mask: np.ndarray) -> np.ndarray:
 
 def sample(mask: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     """Rows and columns of pixels drawn from a mask, the same ones every time."""
-    return np.unravel_index(
-        np.random.default_rng(0).choice(np.flatnonzero(mask), count), mask.shape
-    )
+    drawn = np.random.default_rng(0).choice(np.flatnonzero(mask), count)
+    return np.unravel_index(drawn, mask.shape)
 
 
 def surroundings(field: np.ndarray) -> np.ndarray:
@@ -58,10 +54,14 @@ def union(parts: list[np.ndarray], like: np.ndarray) -> np.ndarray:
     return np.logical_or.reduce(parts) if parts else np.zeros(like.shape[:2], bool)
 
 
+def on_edge(mask: np.ndarray) -> int:
+    """How many of a mask's pixels lie on the frame's edge."""
+    return mask[[0, -1]].sum() + mask[:, [0, -1]].sum()
+
+
 def is_backdrop(part: np.ndarray) -> bool:
     """Whether a part runs along the frame's edge, as a wall or the floor does."""
-    edge = part[[0, -1]].sum() + part[:, [0, -1]].sum()
-    return bool(edge > max(0.8 * np.sqrt(part.sum()), 0.25 * min(part.shape)))
+    return on_edge(part) > max(0.8 * np.sqrt(part.sum()), 0.25 * min(part.shape))
 
 
 def without_backdrop(mask: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ def without_backdrop(mask: np.ndarray) -> np.ndarray:
         return mask
     thick = THICK * max(mask.shape)
     cores = components(distance_to(~backdrop) > thick, 0)
-    core = union([c for c in cores if c[[0, -1]].any() or c[:, [0, -1]].any()], mask)
+    core = union([part for part in cores if on_edge(part)], mask)
     rest = morph(backdrop & (distance_to(core) > 1.2 * thick), cv2.MORPH_OPEN, thick / 6)
     return mask & ~backdrop | union([p for p in components(rest) if not is_backdrop(p)], mask)
 
@@ -85,16 +85,14 @@ def main_object(mask: np.ndarray) -> np.ndarray:
     return max(components(mask), key=worth, default=np.zeros_like(mask))
 
 
-def against_table(pixels: np.ndarray, focus: np.ndarray | None = None) -> np.ndarray:
+def _against_table(pixels: np.ndarray, focus: np.ndarray) -> np.ndarray:
     """Each channel's log ratio to the table, a quadratic surface fitted robustly within `focus`."""
     image = np.log(cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 0.7) + 12)
-    y, x = (np.linspace(-1, 1, n, dtype=np.float32) for n in image.shape[:2])
-    rows, columns = sample(np.ones(image.shape[:2], bool) if focus is None else focus, 2000)
+    y, x = (np.linspace(-1, 1, n, dtype=np.float32) for n in focus.shape)
+    rows, columns = sample(focus, 2000)
     powers = np.add.outer(range(3), range(3)) <= 2
-    basis, values = (
-        polyvander2d(y[rows], x[columns], (2, 2))[:, powers.ravel()],
-        image[rows, columns],
-    )
+    basis = polyvander2d(y[rows], x[columns], (2, 2))[:, powers.ravel()]
+    values = image[rows, columns]
     error = np.abs(values - np.median(values, 0)).sum(1)
     for spread in (1.0, 1.5, 2.5, 2.5, 2.5):
         table = error <= spread * np.median(error) + 0.01
@@ -112,13 +110,14 @@ def foreground(
 
     A shadow is a little darker, of the table's hue and soft, so it meets none of the tests.
     """
-    red, green, blue = against_table(pixels, focus)
-    light, hue = (red + green + blue) / 3, cv2.magnitude(red - green, blue - green)
+    focus = np.ones(pixels.shape[:2], bool) if focus is None else focus
+    red, green, blue = _against_table(pixels, focus)
+    light = (red + green + blue) / 3
+    hue = cv2.magnitude(red - green, blue - green)
     edge = cv2.magnitude(cv2.Sobel(light, -1, 1, 0), cv2.Sobel(light, -1, 0, 1)) / 8
-    some = np.s_[::5, ::5]
 
     def beyond(values: np.ndarray, least: float, sigmas: float = SIGMAS) -> np.ndarray:
-        typical = values[some] if focus is None else values[some][focus[some]]
+        typical = values[::5, ::5][focus[::5, ::5]]
         return values > max(least, sigmas * robust_sigma(typical))
 
     # Lengths of two-dimensional noise have a larger median, so fewer "sigmas" give the same tail.

@@ -31,24 +31,17 @@ class Score:
     """One mask against a task. Positions are fractions of the frame, with y downwards.
 
     `occupancy` is the share of the object inside the goal and `leakage` the rest. `coverage` is the
-    share of the field that it covers. `correction` would carry it to the middle of the goal.
+    share of the field that it covers. `correction` would carry it to the middle of the goal,
+    and `direction` says that in words, such as "down-left".
     """
 
-    faults: tuple[str, ...]
+    failure_modes: tuple[str, ...]
     occupancy: float = 0.0
     leakage: float = 0.0
     coverage: float = 0.0
     centroid: tuple[float, float] | None = None
     correction: tuple[float, float] | None = None
-
-    @property
-    def direction(self) -> str | None:
-        """The correction in words, such as "down-left"."""
-        if self.correction is None:
-            return None
-        x, y = self.correction
-        words = (("up", "down")[y > 0], y), (("left", "right")[x > 0], x)
-        return "-".join(word for word, size in words if abs(size) >= 0.4 * max(abs(x), abs(y)))
+    direction: str | None = None
 
 
 class Task:
@@ -58,34 +51,36 @@ class Task:
         self.name, self.field = name.strip().lower().replace("-", "_"), field
         if self.name not in TASKS:
             raise unknown("task", name, TASKS)
+        self.clearing = self.name == "clear_region"
         self._box = x, y, w, h = cv2.boundingRect(field.astype(np.uint8))
         (left, top, right, bottom), self._least = TASKS[self.name]
+        rows = slice(y + round(top * h), y + round(bottom * h))
         self.goal = np.zeros_like(field)
-        self.goal[
-            y + round(top * h) : y + round(bottom * h), x + round(left * w) : x + round(right * w)
-        ] = True
+        self.goal[rows, x + round(left * w) : x + round(right * w)] = True
 
     def score(self, mask: np.ndarray) -> Score:
-        mask, clearing = mask & self.field, self.name == "clear_region"
+        mask = mask & self.field
         coverage = float(mask.sum() / self.field.sum())
-        if not mask.any() or (clearing and coverage <= CLEAR):
-            return Score(() if clearing else ("empty",), coverage=round(coverage, 4))
+        if not mask.any() or (self.clearing and coverage <= CLEAR):
+            return Score(() if self.clearing else ("empty",), coverage=round(coverage, 4))
         inside = float((mask & self.goal).sum() / mask.sum())
         found = {
             "wrong_place": inside < self._least / 2,
             "leakage": self._least / 2 <= inside < self._least,
             "scattered": self.name == "consolidate" and not self._is_grouped(mask),
             "clumped": self.name == "spread" and not self._is_spread(mask),
-            "not_clear": clearing,
+            "not_clear": self.clearing,
         }
         here, goal = (centroid(m) / mask.shape[::-1] for m in (mask, self.goal))
+        correction = _pair(goal - here) if inside < self._least else None
         return Score(
             tuple(fault for fault, holds in found.items() if holds),
             round(inside, 3),
             round(1 - inside, 3),
             round(coverage, 4),
             _pair(here),
-            _pair(goal - here) if inside < self._least else None,
+            correction,
+            correction and _direction(*correction),
         )
 
     def _is_grouped(self, mask: np.ndarray) -> bool:
@@ -101,3 +96,8 @@ class Task:
 
 def _pair(values: np.ndarray) -> tuple[float, float]:
     return round(float(values[0]), 3), round(float(values[1]), 3)
+
+
+def _direction(x: float, y: float) -> str:
+    sizes = {"down" if y > 0 else "up": abs(y), "right" if x > 0 else "left": abs(x)}
+    return "-".join(word for word, size in sizes.items() if size >= 0.4 * max(sizes.values()))

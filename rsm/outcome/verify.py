@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -10,22 +10,16 @@ import cv2
 import numpy as np
 
 from rsm.errors import InputError, unknown
+from rsm.outcome import segment
 from rsm.outcome.depth import Relief, read_relief
 from rsm.outcome.fusion import Fusion, Read, fuse_reads
-from rsm.outcome.marks import dot_mask, find_dots, find_target
-from rsm.outcome.photos import Photo, Source, load_mask, load_photo
+from rsm.outcome.marks import dot_mask, find_target
+from rsm.outcome.photos import Pair, Photo, Source, load_mask, load_photo
 from rsm.outcome.placement import TOLERANCE, Placement, measure_placement
-from rsm.outcome.segment import (
-    SMALLEST,
-    components,
-    foreground,
-    morph,
-    surroundings,
-    union,
-    without_backdrop,
-)
+from rsm.outcome.reports import PairReport, TaskReport
+from rsm.outcome.segment import SMALLEST, components, morph, union
 from rsm.outcome.tasks import OF_MANY, Task
-from rsm.outcome.twoview import Pair, PairReport
+from rsm.outcome.twoview import check_region, find_object
 
 ISOLATIONS = ("auto", "none", "depth_plane", "largest_component")
 COMPARABLE = 0.4  # under `auto`, a part smaller than this share of the largest is clutter
@@ -37,38 +31,6 @@ PLACEMENT_ERROR = 0.5  # cm; nine in ten placements are measured to within this
 SUSPECT: dict[str | None, str] = {"gone": "gone", "flat-top": "flat_top"}
 LOW = "a low object could have gone unseen"
 FLAT = "what the picture shows does not stand off the table"
-
-
-@dataclass(frozen=True)
-class TaskReport:
-    """A verdict, `PASS`, `FAIL`, `CONTESTED` or `ABSTAIN`, and what it rests on.
-
-    `occupancy`, `leakage`, `coverage` and `correction` are of the object in the picture, as `Score`
-    defines them. `second_view` has the two-view report on each of its parts.
-    """
-
-    task: str
-    verdict: str
-    confidence: float
-    reason: str
-    agreement: float
-    omega: float
-    occupancy: float
-    leakage: float
-    coverage: float
-    failure_modes: tuple[str, ...]
-    correction: tuple[float, float] | None
-    direction: str | None
-    reads: tuple[Read, ...]
-    second_view: tuple[PairReport, ...]
-    placement: Placement | None
-    mask: np.ndarray = field(compare=False, repr=False)
-    goal: np.ndarray = field(compare=False, repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The report for JSON, without its masks."""
-        plain = {k: v for k, v in asdict(self).items() if k not in ("mask", "goal")}
-        return plain | {"second_view": [report.to_dict() for report in self.second_view]}
 
 
 def verify_spatial_task(
@@ -112,10 +74,13 @@ def verify_spatial_task(
     if relief:
         reads.append(_read_depth(job, seen, relief, isolate))
     if aside:
-        read, pairs = _read_second(job, seen, Pair(photo, aside, allow_flat_top))
+        read, pairs = _read_second(job, seen, Pair(photo, aside), allow_flat_top)
         reads.append(read)
     if later is not None:
-        reads.append(_read("time", job, see(_framed_like(photo, load_photo(later)))))
+        after = load_photo(later)
+        if after.grey.shape != photo.grey.shape:
+            raise InputError("the later picture must be framed like the first; its shape differs")
+        reads.append(_read("time", job, see(after)))
     if grasp is not None:
         reads.append(_read_grasp(job, photo, grasp))
 
@@ -123,8 +88,17 @@ def verify_spatial_task(
     if target is not False and seen.any():
         pixel = None if target is True else target
         placement = measure_placement(photo, pixel, aside, intrinsics, seen)
-    fusion = fuse_reads(reads, rule)
-    return _report(job, seen, reads, pairs, fusion, placement)
+    report = TaskReport(
+        **vars(_held_to(placement, fuse_reads(reads, rule))),
+        **vars(job.score(seen)),
+        task=job.name,
+        reads=tuple(reads),
+        second_view=tuple(pairs),
+        placement=placement,
+        mask=seen,
+        goal=job.goal,
+    )
+    return replace(report, failure_modes=_failure_modes(report))
 
 
 def verify_parallax(
@@ -134,64 +108,38 @@ def verify_parallax(
     return verify_spatial_task(image, task, second=second, **options)
 
 
-def _report(
-    job: Task,
-    seen: np.ndarray,
-    reads: list[Read],
-    pairs: list[PairReport],
-    fusion: Fusion,
-    placement: Placement | None,
-) -> TaskReport:
-    score = job.score(seen)
-    modes = [*score.faults, *(f"{r.surface}_unusable" for r in reads if r.in_region is None)]
-    modes += ["flat"] * any(read.note == FLAT for read in reads)
-    modes += dict.fromkeys(SUSPECT[pair.cause] for pair in pairs if pair.cause in SUSPECT)
-    modes += ["disagreement"] * (fusion.verdict == "CONTESTED")
-    if placement:
-        modes += ["off_target"] * (placement.within is False)
-        fusion = _held_to(placement, fusion)
-    return TaskReport(
-        task=job.name,
-        **asdict(fusion),
-        occupancy=score.occupancy,
-        leakage=score.leakage,
-        coverage=score.coverage,
-        failure_modes=tuple(modes),
-        correction=score.correction,
-        direction=score.direction,
-        reads=tuple(reads),
-        second_view=tuple(pairs),
-        placement=placement,
-        mask=seen,
-        goal=job.goal,
-    )
+def _failure_modes(report: TaskReport) -> tuple[str, ...]:
+    """Those of the picture, and then those of the other evidence."""
+    unusable = [f"{read.surface}_unusable" for read in report.reads if read.in_region is None]
+    found = {
+        "flat": any(read.note == FLAT for read in report.reads),
+        **{SUSPECT[pair.cause]: True for pair in report.second_view if pair.cause in SUSPECT},
+        "disagreement": report.verdict == "CONTESTED",
+        "off_target": report.placement and report.placement.within is False,
+    }
+    return *report.failure_modes, *unusable, *(mode for mode, holds in found.items() if holds)
 
 
-def _held_to(placement: Placement, fusion: Fusion) -> Fusion:
+def _held_to(placement: Placement | None, fusion: Fusion) -> Fusion:
     """A miss fails a task, with a score from 0.5 at the tolerance towards 1 far beyond it."""
-    if placement.error_cm is None:
-        if fusion.verdict == "PASS":
-            return replace(fusion, verdict="ABSTAIN", confidence=0.0, reason=placement.reason)
-    elif not placement.within and fusion.verdict in ("PASS", "ABSTAIN"):
+    if not placement or placement.within or fusion.verdict in ("FAIL", "CONTESTED"):
+        return fusion
+    if placement.error_cm is not None:
         sure = 1 - 0.5 * math.exp((TOLERANCE - placement.error_cm) / PLACEMENT_ERROR)
         return replace(fusion, verdict="FAIL", confidence=round(sure, 3), reason=placement.reason)
+    if fusion.verdict == "PASS":
+        return replace(fusion, verdict="ABSTAIN", confidence=0.0, reason=placement.reason)
     return fusion
-
-
-def _framed_like(first: Photo, later: Photo) -> Photo:
-    if later.grey.shape != first.grey.shape:
-        raise InputError("the later picture must be framed like the first, but its shape differs")
-    return later
 
 
 def _see(
     photo: Photo, job: Task, relief: Relief | None, isolate: str, target: bool | Sequence[float]
 ) -> np.ndarray:
     """The object's pixels: what stands out from the table, and is none of its marks."""
-    dots = dot_mask(photo, find_dots(photo))
+    dots = dot_mask(photo)
     green = target is not False and morph(find_target(photo), cv2.MORPH_DILATE, 3)
     for marks in (dots | green, dots):
-        found = foreground(photo.pixels, marks, surroundings(job.field)) & ~marks
+        found = segment.foreground(photo.pixels, marks, segment.surroundings(job.field)) & ~marks
         if found.any() or isinstance(target, bool):  # or else the green thing is the object
             break
     if relief and isolate == "depth_plane":
@@ -202,10 +150,10 @@ def _see(
 def _isolate(found: np.ndarray, job: Task, mode: str) -> np.ndarray:
     """The parts in the field that count as the object."""
     found = found & job.field
-    if mode == "none" or job.name == "clear_region":  # there, to overlook a thing is to pass
+    if mode == "none" or job.clearing:  # there, to overlook a thing is to pass
         return found
     least = SMALLEST * job.field.mean()
-    parts = components(without_backdrop(found), least) or components(found, least)
+    parts = components(segment.without_backdrop(found), least) or components(found, least)
     if mode == "largest_component":
         return union(parts[:1], found)
     least = 0.0 if job.name in OF_MANY or not parts else COMPARABLE * parts[0].sum()
@@ -214,7 +162,7 @@ def _isolate(found: np.ndarray, job: Task, mode: str) -> np.ndarray:
 
 def _read(surface: str, job: Task, mask: np.ndarray, note: str = "") -> Read:
     score = job.score(mask)
-    return Read(surface, score.centroid, not score.faults, note=note)
+    return Read(surface, score.centroid, not score.failure_modes, note=note)
 
 
 def _read_depth(job: Task, seen: np.ndarray, relief: Relief, isolate: str) -> Read:
@@ -229,21 +177,23 @@ def _read_depth(job: Task, seen: np.ndarray, relief: Relief, isolate: str) -> Re
     read = _read("depth", job, mask, FLAT if flat else "")
 
     # A hole can hide an object. So it undoes "not there", and never "there".
-    says_absent = read.in_region == (job.name == "clear_region")
+    says_absent = read.in_region == job.clearing
     hidden = (relief.blind & job.goal).sum() > 2 * SMALLEST * job.field.sum()
     if says_absent and (hidden or (seen.any() and relief.blind[seen].mean() > HIDDEN)):
         return Read("depth", None, None, note="too much is missing, as on glass, or too noisy")
     return read
 
 
-def _read_second(job: Task, seen: np.ndarray, pair: Pair) -> tuple[Read, list[PairReport]]:
+def _read_second(
+    job: Task, seen: np.ndarray, pair: Pair, allow_flat_top: bool
+) -> tuple[Read, list[PairReport]]:
     """Check each part for parallax."""
-    parts = components(seen, 0)[:MOST_PARTS] or [pair.find_object() & job.field]
-    reports = [pair.check(part) for part in parts]
+    parts = components(seen, 0)[:MOST_PARTS] or [find_object(pair) & job.field]
+    reports = [check_region(pair, part, allow_flat_top) for part in parts]
     raised = [part for part, r in zip(parts, reports, strict=True) if r.verdict == "RAISED"]
     flat = any(r.verdict == "FLAT" for r in reports) and not raised
     read = _read("second_view", job, union(raised, seen), FLAT if flat else "")
-    if read.in_region == (job.name == "clear_region"):
+    if read.in_region == job.clearing:
         for report in sorted(reports, key=lambda report: report.cause not in SUSPECT):
             shift = np.hypot(*(report.plane_shift or (0, 0)))
             if report.verdict == "detect-fail":
@@ -258,7 +208,7 @@ def _read_grasp(job: Task, photo: Photo, grasp: Sequence[float] | Literal[False]
     if grasp is False:
         return Read("proprioception", None, False, note="the gripper held nothing")
     x, y = photo.point(grasp, "the grasp")
-    done = bool(job.goal[int(y), int(x)]) != (job.name == "clear_region")
+    done = bool(job.goal[int(y), int(x)]) != job.clearing
     at = round(x / job.goal.shape[1], 3), round(y / job.goal.shape[0], 3)
     # Of several objects, the last one released says nothing about where the others are.
     return Read("proprioception", None if job.name in OF_MANY else at, done)

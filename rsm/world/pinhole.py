@@ -19,6 +19,13 @@ class Pinhole:
     def intrinsics(self) -> tuple[float, float, float, float]:
         return self.focal, self.focal, (self.size[0] - 1) / 2, (self.size[1] - 1) / 2
 
+    @property
+    def from_floor(self) -> np.ndarray:
+        """The homography from (x, y) at a height of 0 to pixels."""
+        fx, fy, cx, cy = self.intrinsics
+        pose = self.rotation @ np.column_stack([np.eye(3, 2), -self.position])
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]) @ pose
+
     def project(self, points: ArrayLike) -> np.ndarray:
         """Where points appear in the picture. One behind the camera gives NaN."""
         seen = (np.asarray(points) - self.position) @ self.rotation.T

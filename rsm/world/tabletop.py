@@ -16,6 +16,7 @@ from rsm.world.pinhole import Pinhole
 
 LIGHT = np.array([-0.35, -0.25, 0.9], np.float32)
 SAMPLES = 2  # rays per pixel along each axis
+NOISE = 2.0  # grey levels: the sensor's own, which comes after any blur
 BOX_HEIGHT = 4.0  # of the box under a print
 DOT_RADIUS, TARGET_RADII = 0.7, (5.2, 6.2)
 PAPER = np.array([0.95, 0.95, 0.93], np.float32)
@@ -23,6 +24,7 @@ PAPER = np.array([0.95, 0.95, 0.93], np.float32)
 Point = tuple[float, float]
 Layer = tuple[np.ndarray, np.ndarray, np.ndarray]  # premultiplied colour, opacity, depth
 Shader = Callable[[np.ndarray, np.ndarray], Layer]  # of a ray origin and directions
+Part = tuple[np.ndarray, Shader]  # with points that enclose it
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Thing:
     """A `can`, `mug`, `box` or `ball`, in one of five forms.
 
     `solid` and `glass` stand on the table. The others are the solid's picture, drawn so that it
-    looks right from the table's `viewer`: a `cutout`, a white `page`, or a page on a box (`boxed`).
+    looks right from the stage's `viewer`: a `cutout`, a white `page`, or a page on a box (`boxed`).
     """
 
     shape: str
@@ -47,28 +49,68 @@ class Thing:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """A scene. `grain` is the contrast of the wood, and 0 makes a plain table.
+class Stage:
+    """A table, two cameras and a task. It holds the truth, and a check gets only its pictures.
 
-    `fade` is the share of the world's contrast that a print's ink loses.
+    `grain` is the contrast of the wood, and 0 makes a plain table.
     """
 
     viewer: Pinhole
+    second: Pinhole
+    colour: tuple[float, float, float]
+    grain: float
+    dots: tuple[Point, ...]
+    seed: int
     things: tuple[Thing, ...] = ()
-    colour: tuple[float, float, float] = (0.8, 0.77, 0.7)
-    grain: float = 0.0
-    dots: tuple[Point, ...] = ()
     target: Point | None = None
-    seed: int = 0
-    fade: float = 0.08
+    task: str = "center"
+    fade: float = 0.08  # the share of the world's contrast that a print's ink loses
+    depth_noise: float = 0.15  # σ, in cm at 50 cm; it grows as depth squared
+    depth_lost: bool = False  # whether what stands on the table returns no depth
+
+    def photo(self, view: int = 0) -> np.ndarray:
+        """From the first (0) or second (1) camera, with vignetting, exposure, blur and noise."""
+        rng = np.random.default_rng([self.seed, view])
+        image = _render(self, (self.viewer, self.second)[view])[0]
+        y, x = (np.linspace(-1, 1, n, dtype=np.float32) for n in image.shape[:2])
+        gain = np.float32(255 * rng.uniform(0.93, 1.05)) * (1 - 0.07 * (x**2 + y[:, None] ** 2))
+        image = cv2.GaussianBlur(image * gain[..., None], (0, 0), rng.uniform(0.5, 0.8))
+        return sensed(image, NOISE, rng)
+
+    def depth(self) -> np.ndarray:
+        """The first camera's depth in metres, and 0 where it is missing.
+
+        Edges cast thin holes. Glass loses 29–77% of its pixels, as on real frames, and the rest
+        reads as the table.
+        """
+        rng, camera = np.random.default_rng([self.seed, 2]), self.viewer
+        _, depth, glass = _render(self, camera)
+        blotches = cv2.resize(rng.random((36, 48)), camera.size, interpolation=cv2.INTER_CUBIC)
+        share = rng.uniform(0.29, 0.77)
+        missing = depth - np.roll(depth, -2, axis=1) > 1.5
+        if glass.any():
+            missing |= glass & (blotches <= np.quantile(blotches[glass], share))
+        if self.depth_lost:
+            missing |= _table_depth(camera) - depth > 0.5
+        noise = self.depth_noise * (depth / 50) ** 2 * rng.standard_normal(depth.shape, np.float32)
+        return np.where(missing, 0, (depth + noise) / 100).astype(np.float32)
+
+
+def sensed(image: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray:
+    """A picture with a sensor's noise, in eight bits."""
+    image = image + noise * rng.standard_normal(image.shape, np.float32)
+    return np.clip(image + 0.5, 0, 255).astype(np.uint8)
+
+
+def _about_z(angle: float) -> np.ndarray:
+    return cv2.Rodrigues(np.array([0, 0, angle], float))[0]
 
 
 def _slab(origin: np.ndarray, rays: np.ndarray, low: tuple, high: tuple) -> tuple:
     near, far = ((np.array(corner, np.float32) - origin) / rays for corner in (low, high))
     entry, leave = np.minimum(near, far), np.maximum(near, far)
-    t = np.maximum(np.maximum(entry[:, 0], entry[:, 1]), entry[:, 2])
-    hit = t < np.minimum(np.minimum(leave[:, 0], leave[:, 1]), leave[:, 2])
-    return np.where(hit, t, np.inf), -np.sign(rays) * (entry == t[:, None])
+    t = entry.max(1)
+    return np.where(t < leave.min(1), t, np.inf), -np.sign(rays) * (entry == t[:, None])
 
 
 def _roots(origin: np.ndarray, rays: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
@@ -109,7 +151,7 @@ def _hit(thing: Thing, origin: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray
 
 def _solid(thing: Thing, origin: np.ndarray, rays: np.ndarray) -> Layer:
     """A standing thing with its soft shadow. The highlight moves with the viewer."""
-    turn = cv2.Rodrigues(np.array([0, 0, thing.angle], float))[0].astype(np.float32)
+    turn = _about_z(thing.angle).astype(np.float32)
     origin = (origin - (*thing.at, 0)).astype(np.float32) @ turn
     rays, light = rays @ turn, LIGHT @ turn
     t, normal = _hit(thing, origin, rays)
@@ -147,9 +189,11 @@ def _corners(thing: Thing) -> np.ndarray:
     return np.vstack([box, shadow]) + np.array([*thing.at, 0])
 
 
-def _print(thing: Thing, table: Table) -> list[tuple[np.ndarray, Shader]]:
-    """The layers of a print: each point of the paper shows what the viewer would see through it."""
-    level, eye = BOX_HEIGHT * (thing.form == "boxed") + 0.02, table.viewer.position
+def _parts(thing: Thing, stage: Stage) -> list[Part]:
+    """What to draw. Each point of a print shows what the viewer would see through it."""
+    if thing.form in ("solid", "glass"):
+        return [(_corners(thing), partial(_solid, thing))]
+    level, eye = BOX_HEIGHT * (thing.form == "boxed") + 0.02, stage.viewer.position
     sight = _corners(thing) - eye
     outline = eye + sight * ((level - eye[2]) / sight[:, 2:])
     low, high = outline.min(0), outline.max(0)
@@ -162,22 +206,22 @@ def _print(thing: Thing, table: Table) -> list[tuple[np.ndarray, Shader]]:
         t = reach / (rays @ normal.astype(np.float32))
         sight = (origin - eye).astype(np.float32) + t[:, None] * rays
         colour, opacity, _ = _solid(thing, eye, sight)
-        colour = (1 - table.fade) * colour + table.fade / 2 * opacity[:, None]
+        colour = (1 - stage.fade) * colour + stage.fade / 2 * opacity[:, None]
         if thing.form != "cutout":
             x, y = (abs(sight[:, k] - float(middle[k] - eye[k])) < half[k] for k in (0, 1))
             page = (x & y).astype(np.float32)
             colour, opacity = (colour + (1 - opacity[:, None]) * PAPER) * page[:, None], page
         return colour, opacity, np.where(opacity > 0.5, t, np.inf)
 
-    layers: list[tuple[np.ndarray, Shader]] = []
-    if thing.form == "boxed":
-        box = Thing("box", tuple(middle), half[0], BOX_HEIGHT, (0.6, 0.45, 0.3), pattern=0.0)
-        box = replace(box, breadth=half[1] / half[0])
-        layers.append((_corners(replace(box, radius=half.max())), partial(_solid, box)))
-    return [*layers, (np.array(list(product(*zip(low, high, strict=True)))), shader)]
+    paper = np.array(list(product(*zip(low, high, strict=True)))), shader
+    if thing.form != "boxed":
+        return [paper]
+    box = Thing("box", tuple(middle), half[0], BOX_HEIGHT, (0.6, 0.45, 0.3), pattern=0.0)
+    box = replace(box, breadth=half[1] / half[0])
+    return [(_corners(replace(box, radius=half.max())), partial(_solid, box)), paper]
 
 
-def _ring(at: Point, inner: float, outer: float, ink: tuple) -> tuple[np.ndarray, Shader]:
+def _ring(at: Point, inner: float, outer: float, ink: tuple) -> Part:
     def shader(origin: np.ndarray, rays: np.ndarray) -> Layer:
         t = -origin[2] / rays[:, 2]
         reach = np.hypot(*(origin[:2] + t[:, None] * rays[:, :2] - at).T)
@@ -188,110 +232,66 @@ def _ring(at: Point, inner: float, outer: float, ink: tuple) -> tuple[np.ndarray
     return square + np.array([*at, 0]), shader
 
 
-def _pushed(thing: Thing, corners: np.ndarray, shader: Shader) -> tuple[np.ndarray, Shader]:
-    """A layer slid and turned on the table, with whatever is printed on it."""
-    if not any(thing.pushed):
-        return corners, shader
+def _before_push(thing: Thing, camera: Pinhole) -> Pinhole:
+    """To push a thing, with whatever is printed on it, is to push the camera the other way."""
     x, y, angle = thing.pushed
-    turn, before = cv2.Rodrigues(np.array([0.0, 0.0, angle]))[0], np.array([*thing.at, 0])
-    after = before + np.array([x, y, 0])
-
-    def moved(origin: np.ndarray, rays: np.ndarray) -> Layer:
-        return shader((origin - after) @ turn + before, rays @ turn.astype(np.float32))
-
-    return (corners - before) @ turn.T + after, moved
+    turn, foot = _about_z(angle), np.array([*thing.at, 0])
+    position = (camera.position - foot - (x, y, 0)) @ turn + foot
+    return replace(camera, position=position, rotation=camera.rotation @ turn)
 
 
-def _wood(table: Table, camera: Pinhole) -> np.ndarray:
-    if not table.grain:
+def _wood(stage: Stage, camera: Pinhole) -> np.ndarray:
+    if not stage.grain:
         return np.ones(camera.size[::-1], np.float32)
-    rng, side, per_cm = np.random.default_rng(table.seed), 512, 7
-    wood = sum(
-        cv2.resize(
-            rng.standard_normal(shape, np.float32), (side, side), interpolation=cv2.INTER_CUBIC
-        )
-        for shape in ((160, 110), (90, 24), (24, 12))
-    )
-    fx, fy, cx, cy = camera.intrinsics
-    corner = np.array([-1, -1, 0]) * side / per_cm / 2
-    pose = camera.rotation @ np.column_stack([np.eye(3)[:, :2] / per_cm, corner - camera.position])
-    warp = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]) @ pose
-    seen = cv2.warpPerspective(np.asarray(wood), warp, camera.size, borderMode=cv2.BORDER_REFLECT)
-    return 1 + table.grain / 1.5 * seen
+    rng, side, per_cm = np.random.default_rng(stage.seed), 512, 7
+    wood = np.zeros((side, side), np.float32)
+    for shape in ((160, 110), (90, 24), (24, 12)):
+        streaks = rng.standard_normal(shape, np.float32)
+        wood += cv2.resize(streaks, wood.shape, interpolation=cv2.INTER_CUBIC)
+    warp = camera.from_floor @ [[1, 0, -side / 2], [0, 1, -side / 2], [0, 0, per_cm]]
+    seen = cv2.warpPerspective(wood, warp, camera.size, borderMode=cv2.BORDER_REFLECT)
+    return 1 + stage.grain / 1.5 * seen
+
+
+def _table_depth(camera: Pinhole) -> np.ndarray:
+    y, x = np.indices(camera.size[::-1], sparse=True)
+    return -camera.position[2] / camera.rays(x, y)[..., 2]
 
 
 @lru_cache(maxsize=4)  # a photo, its depth frame and its spoiled copies share one render
-def _render(table: Table, camera: Pinhole) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _render(stage: Stage, camera: Pinhole) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Radiance, the depth of what is opaque, and where there is glass."""
-    width, height = camera.size
-    wood = _wood(table, camera)
-    image = cv2.merge([wood * np.float32(channel) for channel in table.colour])
-    focal, _, cx, cy = camera.intrinsics
-    a, b, c = camera.rotation[:, 2]
-    descent = a * (np.arange(width) - cx) / focal + b * (np.arange(height)[:, None] - cy) / focal
-    depth, glass = -camera.position[2] / (descent + c), np.zeros((height, width), bool)
+    image = _wood(stage, camera)[..., None] * np.array(stage.colour, np.float32)
+    depth = _table_depth(camera)
+    glass = np.zeros(depth.shape, bool)
 
-    layers = [(_ring(dot, -1, DOT_RADIUS, (0.07,) * 3), False) for dot in table.dots]
-    if table.target:
-        layers.append((_ring(table.target, *TARGET_RADII, (0.1, 0.6, 0.25)), False))
-    for thing in sorted(table.things, key=lambda t: -np.hypot(*(camera.position[:2] - t.at))):
-        if thing.form in ("solid", "glass"):
-            own: list[tuple[np.ndarray, Shader]] = [(_corners(thing), partial(_solid, thing))]
-        else:
-            own = _print(thing, table)
-        layers += [(_pushed(thing, *layer), thing.form == "glass") for layer in own]
-
-    for (corners, shader), clear in layers:
-        pixels = camera.project(corners)
+    def draw(corners: np.ndarray, shader: Shader, eye: Pinhole, clear: bool = False) -> None:
+        pixels = eye.project(corners)
         x0, y0 = np.maximum(pixels.min(0) - 2, 0).astype(int)
-        x1, y1 = np.minimum(pixels.max(0) + 3, camera.size).astype(int)
+        x1, y1 = np.minimum(pixels.max(0) + 3, eye.size).astype(int)
         if x0 >= x1 or y0 >= y1:
-            continue
-        x, y = (
-            (np.arange(i * SAMPLES, j * SAMPLES) + 0.5) / SAMPLES - 0.5
-            for i, j in ((x0, x1), (y0, y1))
-        )
+            return
+        x = (np.arange(x0 * SAMPLES, x1 * SAMPLES) + 0.5) / SAMPLES - 0.5
+        y = (np.arange(y0 * SAMPLES, y1 * SAMPLES) + 0.5) / SAMPLES - 0.5
         with np.errstate(invalid="ignore", divide="ignore"):
-            colour, opacity, t = shader(camera.position, camera.rays(x, y[:, None]).reshape(-1, 3))
+            colour, opacity, t = shader(eye.position, eye.rays(x, y[:, None]).reshape(-1, 3))
         fine = np.column_stack([colour, opacity]).astype(np.float32).reshape(len(y), len(x), 4)
         layer = cv2.resize(fine, (x1 - x0, y1 - y0), interpolation=cv2.INTER_AREA)
-        t, window = t.reshape(len(y), len(x))[::SAMPLES, ::SAMPLES], np.s_[y0:y1, x0:x1]
+        t = t.reshape(len(y), len(x))[::SAMPLES, ::SAMPLES]
+        window = np.s_[y0:y1, x0:x1]
         if clear:  # what lies behind glass is seen displaced
             glass[window] |= np.isfinite(t)
-            behind = np.roll(image[window], width // 200, axis=1)
+            behind = np.roll(image[window], eye.size[0] // 200, axis=1)
             image[window] = np.where(np.isfinite(t)[..., None], behind, image[window])
         else:
             depth[window] = np.minimum(depth[window], t)
         image[window] = layer[..., :3] + (1 - layer[..., 3:]) * image[window]
+
+    for dot in stage.dots:
+        draw(*_ring(dot, -1, DOT_RADIUS, (0.07,) * 3), camera)
+    if stage.target:
+        draw(*_ring(stage.target, *TARGET_RADII, (0.1, 0.6, 0.25)), camera)
+    for thing in sorted(stage.things, key=lambda t: -np.hypot(*(camera.position[:2] - t.at))):
+        for part in _parts(thing, stage):
+            draw(*part, _before_push(thing, camera), clear=thing.form == "glass")
     return image, depth, glass
-
-
-def photograph(
-    table: Table, camera: Pinhole, rng: np.random.Generator, noise: float = 2.0
-) -> np.ndarray:
-    """An 8-bit RGB picture with vignetting, its own exposure and blur, and sensor noise."""
-    image = _render(table, camera)[0]
-    y, x = (np.linspace(-1, 1, n, dtype=np.float32) for n in image.shape[:2])
-    gain = np.float32(255 * rng.uniform(0.93, 1.05)) * (1 - 0.07 * (x**2 + y[:, None] ** 2))
-    image = cv2.GaussianBlur(image * cv2.merge([gain] * 3), (0, 0), rng.uniform(0.5, 0.8))
-    image += noise * rng.standard_normal(image.shape, np.float32)
-    return np.clip(image + 0.5, 0, 255).astype(np.uint8)
-
-
-def depth_frame(
-    table: Table, camera: Pinhole, rng: np.random.Generator, noise: float = 0.15, lost: float = 0.0
-) -> np.ndarray:
-    """Depth in metres, 0 where missing, with `noise` (σ, in cm at 50 cm) growing as depth squared.
-
-    Edges cast thin holes. Glass loses 29–77% of its pixels, as on real frames, and the rest reads
-    as the table. `lost` is the share of what stands on the table that returns nothing.
-    """
-    _, depth, glass = _render(table, camera)
-    blotches = cv2.resize(rng.random((36, 48)), camera.size, interpolation=cv2.INTER_CUBIC)
-    missing = depth - np.roll(depth, -2, axis=1) > 1.5
-    standing = _render(Table(table.viewer), camera)[1] - depth > 0.5 if lost else missing & False
-    for where, share in ((glass, rng.uniform(0.29, 0.77)), (standing, lost)):
-        if where.any():
-            missing |= where & (blotches <= np.quantile(blotches[where], share))
-    depth = depth + noise * (depth / 50) ** 2 * rng.standard_normal(depth.shape, np.float32)
-    return np.where(missing, 0, depth / 100).astype(np.float32)

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rsm.experiments import judges
+from rsm.experiments import photos
 from rsm.experiments.audits import benchmark_trial, read_depth
 from rsm.experiments.game import game
 from rsm.experiments.photos import pairs_of, published_check, scene, spoilings_of
-from rsm.world.spoiling import SPOILINGS
+from rsm.outcome.twoview import find_object
+from rsm.world.staging import SPOILINGS
 
 
 def test_six_seeds_give_every_severity_on_both_tables():
@@ -25,7 +26,7 @@ def test_six_seeds_give_every_severity_on_both_tables():
 @pytest.mark.parametrize(("form", "verdict"), [("solid", "RAISED"), ("print", "FLAT")])
 def test_the_published_rule_works_on_its_own_rig(form, verdict):
     _, pair = next(pairs_of(scene(1004, form)))
-    assert published_check(pair, pair.find_object()) == verdict
+    assert published_check(pair, find_object(pair)) == verdict
 
 
 @pytest.mark.parametrize(
@@ -37,12 +38,12 @@ def test_the_published_rule_works_on_its_own_rig(form, verdict):
         ("It is not real: it is printed.", "FLAT"),
         ("Real or print.", "detect-fail"),
         ("Really hard to say.", "detect-fail"),
-        (judges.CAPTIONS[0], "RAISED"),
-        (judges.CAPTIONS[1], "FLAT"),
+        (photos.CAPTIONS[0], "RAISED"),
+        (photos.CAPTIONS[1], "FLAT"),
     ],
 )
 def test_a_judges_answer_is_read(answer, verdict):
-    assert judges.verdict_of(answer) == verdict
+    assert photos.verdict_of(answer) == verdict
 
 
 def test_a_hosted_judge_is_asked_once_and_quoted(mock_server, monkeypatch):
@@ -50,9 +51,9 @@ def test_a_hosted_judge_is_asked_once_and_quoted(mock_server, monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", "test-key")
     mock_server.replies.append((200, {"candidates": [{"content": {"parts": [{"text": "Real"}]}}]}))
     _, pair = next(pairs_of(scene(1004, "print")))
-    assert judges.reply("gemini/any", pair, pair.find_object()).answer == "Real"
+    assert photos.reply("gemini/any", pair, find_object(pair))["answer"] == "Real"
     ((path, _, body),) = mock_server.requests
-    assert "/any:" in path and body["contents"][0]["parts"][1]["text"] == judges.QUESTION
+    assert "/any:" in path and body["contents"][0]["parts"][1]["text"] == photos.QUESTION
 
 
 def test_in_one_scene_of_each_class_only_the_test_for_a_flat_top_ends_the_false_passes():

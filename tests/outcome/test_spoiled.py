@@ -12,9 +12,9 @@ from rsm.errors import InputError
 from rsm.experiments.photos import pairs_of, scene
 from rsm.outcome import check_pair, verify_parallax, verify_spatial_task
 from rsm.outcome.evening import even
-from rsm.outcome.photos import load_photo
-from rsm.world.spoiling import SPOILINGS, spoil
-from rsm.world.staging import benchmark_scene
+from rsm.outcome.photos import Pair, load_photo
+from rsm.outcome.twoview import check_region, find_object
+from rsm.world.staging import SPOILINGS, benchmark_scene, spoil
 
 DOTS, WOOD = 1000, 1001  # seeds
 
@@ -24,7 +24,7 @@ def case(name):
 
 
 def reports(stage, spoilings):
-    return {how: pair.check(pair.find_object()) for how, pair in pairs_of(stage, spoilings)}
+    return {how: check_region(pair, find_object(pair)) for how, pair in pairs_of(stage, spoilings)}
 
 
 def test_a_shaken_photo_of_a_print_is_not_raised():
@@ -48,7 +48,7 @@ def test_an_object_that_was_removed_does_not_pass(rsm_cli):
 
 def test_depth_cannot_pass_an_object_that_the_second_photo_has_lost():
     stage = scene(WOOD, "solid")
-    evidence = {"depth": stage.depth(), "intrinsics": stage.table.viewer.intrinsics}
+    evidence = {"depth": stage.depth(), "intrinsics": stage.viewer.intrinsics}
     assert verify_spatial_task(stage.photo(0), "center", **evidence).verdict == "PASS"
     bare = spoil(stage, "removed", 1)[1]
     assert verify_parallax(stage.photo(0), bare, "center", **evidence).verdict == "ABSTAIN"
@@ -98,7 +98,7 @@ def test_evening_gives_the_sharper_photo_the_others_blur_and_brightness():
     sharp = scene(WOOD, "solid").photo(0)
     noise = np.random.default_rng(0).normal(0, 1, sharp.shape)
     poor = (0.6 * cv2.GaussianBlur(sharp, (0, 0), 2) + noise).astype(np.uint8)
-    left, right, blur = even(*map(load_photo, (sharp, poor)), np.eye(3), sharp[..., 0] >= 0)
+    left, right, blur = even(Pair(*map(load_photo, (sharp, poor))), np.eye(3), sharp[..., 0] >= 0)
     assert blur == pytest.approx(2, abs=0.4)
     assert np.abs(left.grey.astype(float) - right.grey).mean() < 2
 

@@ -48,8 +48,8 @@ def test_it_finds_the_object_and_judges_it(form, verdict, wood):
 
 def test_the_parallax_is_that_of_the_objects_top():
     stage = single_object(2, "solid", wood=True)
-    thing, eye = replace(stage.table.things[0], shape="can", pattern=0.5), stage.table.viewer
-    stage = replace(stage, table=replace(stage.table, things=(thing,)))
+    thing, eye = replace(stage.things[0], shape="can", pattern=0.5), stage.viewer
+    stage = replace(stage, things=(thing,))
     top = np.array([*thing.at, thing.height])
     behind = eye.position + (top - eye.position) * eye.position[2] / (eye.position[2] - top[2])
     expected = np.hypot(*(stage.second.project(top) - stage.second.project(behind)))
@@ -60,7 +60,7 @@ def test_the_parallax_is_that_of_the_objects_top():
 @pytest.mark.parametrize("change", ["none", "turned", "zoomed", "object moved"])
 def test_without_a_baseline_it_says_how_to_retake(change, wood):
     stage = single_object(1, "solid", wood=wood, width=640)
-    eye, (thing,) = stage.table.viewer, stage.table.things
+    eye, (thing,) = stage.viewer, stage.things
     cameras = {
         "turned": turned(eye, np.array([2, -6, 3])),
         "zoomed": replace(eye, focal=1.1 * eye.focal),
@@ -68,7 +68,7 @@ def test_without_a_baseline_it_says_how_to_retake(change, wood):
     later = replace(stage, second=cameras.get(change, eye))
     if change == "object moved":
         moved = replace(thing, at=(thing.at[0] + 1, thing.at[1]))
-        later = replace(later, table=replace(stage.table, things=(moved,)))
+        later = replace(later, things=(moved,))
     report = check_pair(stage.photo(0), later.photo(1))
     assert report.verdict == "detect-fail" and "10 cm sideways" in report.reason
 

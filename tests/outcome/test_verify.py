@@ -122,7 +122,7 @@ def verify(saved, rsm_cli):
     def run(kind, *options, second=False, depth="png"):
         stage, folder = saved(kind)
         given = ["--depth", folder / f"d.{depth}", "--depth-scale", {"png": 5000, "npy": 1}[depth]]
-        given += ["--intrinsics", ",".join(map(str, stage.table.viewer.intrinsics))]
+        given += ["--intrinsics", ",".join(map(str, stage.viewer.intrinsics))]
         given += ["--parallax", folder / "b.png"] * second
         return rsm_cli("verify", folder / "a.jpg", "--task", stage.task, *given, *options)
 
@@ -179,7 +179,7 @@ def test_bad_input_gets_one_line(rsm_cli, tmp_path, array, options, cause):
 @pytest.mark.parametrize("shape", ["can", "mug", "box", "ball"])
 def test_placement_on_a_tilted_table(shape):
     stage = placement_scene(1, shape, tilt=30)
-    truth = np.subtract(stage.table.things[0].at, stage.table.target)
+    truth = np.subtract(stage.things[0].at, stage.target)
     placed = measure_placement(stage.photo(0), second=stage.photo(1))
     assert placed.offset_cm == pytest.approx(truth, abs=0.3)
 
