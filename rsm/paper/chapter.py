@@ -19,7 +19,7 @@ from rsm.extras import extra_of
 from rsm.paper import records
 from rsm.paper.parameters import Parser, check
 from rsm.paper.plotted import plotted
-from rsm.paper.records import Record, Stored, Tables
+from rsm.paper.records import Record, Tables
 from rsm.paper.style import as_html, encode, use_style
 from rsm.paper.sweep import Trial, sweep
 
@@ -59,20 +59,22 @@ class Chapter:
     @property
     def inputs(self) -> Path:
         """The folder of this chapter's committed inputs, such as a manifest of outside data."""
-        if not (folder := records.results_folder(self.name)):
+        folder = records.results_folder(self.name)
+        if not folder.is_dir():
             raise InputError(f"book/results/{self.name} is missing: run this in the book's folder")
         return folder / "inputs"
 
     def sweep(self, trial: Trial, seeds: Sequence[int] | None = None) -> pd.DataFrame:
         """Run a trial on this run's seeds, or on others."""
         seeds = self.seeds if seeds is None else seeds
-        return sweep(trial, seeds, self.jobs if len(seeds) > 2 else 1, self.name, self.scheduler)
+        jobs = self.jobs if len(seeds) > 2 else 1  # starting workers would take longer
+        return sweep(trial, seeds, jobs, self.name, self.scheduler)
 
     def save(self, runs: pd.DataFrame, summary: pd.DataFrame) -> None:
         """Write `runs.csv`, `summary.csv` and `summary.md`."""
         if self.out_dir:
-            records.write_csv(runs, self.out_dir / "runs.csv")
-            records.write_csv(summary, self.out_dir / "summary.csv")
+            self.download("runs", runs)
+            self.download("summary", summary)
             markdown = summary.to_markdown(index=False) + "\n"
             (self.out_dir / "summary.md").write_text(markdown, "utf-8")
 
@@ -145,36 +147,37 @@ class Chapter:
         quiet
             Leave out the note unless something is amiss, for one of a series of records.
         """
-        digest, mode = records.fingerprint(inputs), os.environ.get(records.MODE)
-        folder = records.results_folder(self.name)
-        stored = records.read(folder / records.RECORDED, name) if folder else None
-        stale = stored is None or stored[0].hash != digest
-        renew = mode == "all" or (mode == "stale" and stale)
-        if renew or (always and mode != "none"):
+        digest = records.fingerprint(inputs)
+        mode = os.environ.get(records.MODE)
+        folder = records.results_folder(self.name) / records.RECORDED
+        record = records.describe(folder, name)
+        tables = records.read(folder, name, record) if record else {}
+        stale = record is None or record.hash != digest
+        if mode == "all" or (mode == "stale" and stale) or (always and mode != "none"):
             try:
-                stored = self._compute(name, compute, digest, None if renew or stale else stored)
-                stale = False
+                earlier = None if stale or mode == "all" else tables
+                record, tables = self._compute(name, compute, digest, earlier)
             except Unavailable as error:
-                if stored is None:
+                if record is None:
                     raise
                 print(f"Reading the record of {about}: {error}", file=sys.stderr)
-        if stored is None:
+        if record is None:
             raise InputError(f"{self.name} has no record {name!r}: run `rsm book --refresh`")
         # The note is the same with the outside data and without, and so is the whole page.
-        note = f"> **Recorded:** {about}, by `{stored[0].command}`."
-        if stale:
+        note = f"> **Recorded:** {about}, by `{record.command}`."
+        if record.hash != digest:
             note += f" **{records.STALE}:** its inputs differ. Run `rsm book --refresh`."
         elif always:
             note += " A run that has the outside data computes this again."
         elif quiet:
             note = "<!-- recorded -->"  # an empty note would be shown as its repr
         display(Markdown(note), metadata={"rsm": {"record": name, "about": about}})
-        return stored[1]
+        return tables
 
     def _compute(
-        self, name: str, compute: Callable[[], Tables], digest: str, old: Stored | None
-    ) -> Stored:
-        """A new record, which is written unless its tables are those of `old`."""
+        self, name: str, compute: Callable[[], Tables], digest: str, earlier: Tables | None
+    ) -> tuple[Record, Tables]:
+        """A new record, which is written unless its tables are the `earlier` ones."""
         start = time.perf_counter()
         try:
             tables = compute()
@@ -188,10 +191,7 @@ class Chapter:
         # Reading the tables back makes this page the same as one drawn from the record later.
         with tempfile.TemporaryDirectory() as scratch:
             records.write(Path(scratch), name, record, tables)
-            new = records.read(Path(scratch), name)
-        assert new is not None
-        if self.out_dir and not (
-            old and records.fingerprint(old[1]) == records.fingerprint(new[1])
-        ):
+            read = records.read(Path(scratch), name, record)
+        if self.out_dir and records.fingerprint(read) != records.fingerprint(earlier):
             records.write(self.out_dir / records.RECORDED, name, record, tables)
-        return new
+        return record, read

@@ -6,7 +6,8 @@ A parser takes the value as it arrived and returns it cleaned, or raises `InputE
 import ast
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ __all__ = ["number"]
 Parser = Callable[[Any], Any]
 
 MOST_SEEDS = 1_000_000
+INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
 WORD = re.compile(r"""[^\s,;\[\]()'"]+""")
 PARENTHESIS_OR_STRING = re.compile(r"""[()]|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
 
@@ -61,35 +63,28 @@ def text(value: Any) -> str:
     return str(value)
 
 
-def policy(value: Any) -> str:
-    """The name of a built-in policy, or `module:name`, perhaps with arguments."""
-    name = str(value).strip()
-    name = name.lower() if name.lower() in POLICIES else name
-    load_policy(name)
-    return name
-
-
 def policy_list(value: Any) -> list[str]:
-    """Several policies, where "all" stands for every built-in one."""
-    return several_or_all(policy, POLICIES)(value)
-
-
-def sensor(value: Any) -> str:
-    """The name of a built-in sensor, or `module:Class`, perhaps with arguments."""
-    name = str(value).strip()
-    name = name.lower() if name.lower() in SENSORS else name
-    check_sensor(name)
-    return name
+    """Built-in policies or `module:name`, perhaps with arguments. "all" is every built-in one."""
+    return _loadable(value, POLICIES, load_policy)
 
 
 def sensor_list(value: Any) -> list[str]:
-    """Several sensors, where "all" stands for every built-in one."""
-    return several_or_all(sensor, SENSORS)(value)
+    """Built-in sensors or `module:Class`, perhaps with arguments. "all" is every built-in one."""
+    return _loadable(value, SENSORS, check_sensor)
+
+
+def _loadable(value: Any, built_in: Collection[str], load: Parser) -> list[str]:
+    def parse(name: str) -> str:
+        name = name.lower() if name.lower() in built_in else name
+        load(name)
+        return name
+
+    return several_or_all(parse, built_in)(value)
 
 
 def rule_list(value: Any) -> list[str]:
     """None or several rules of one's own, each as `module:name`, perhaps with arguments."""
-    names: list[str] = optional(several(text))(value or None) or []
+    names = several(text)(value) if value else []
     for name in names:
         load_rule(name)
     return names
@@ -99,9 +94,10 @@ def several_or_all(parse: Parser, everything: Iterable[str]) -> Parser:
     """A list of names, in which "all" stands for `everything`."""
 
     def parse_all(value: Any) -> list[Any]:
-        names = several(str)(value)
-        expanded = [x for name in names for x in (everything if name.lower() == "all" else [name])]
-        return several(parse)(expanded)
+        names: list[str] = []
+        for name in several(str)(value):
+            names += everything if name.lower() == "all" else [name.strip()]
+        return several(parse)(names)
 
     return parse_all
 
@@ -132,7 +128,8 @@ def _items(typed: str) -> Iterator[str]:
     end = 0
     while word := WORD.search(typed, end):
         end = word.end()
-        if typed[end:].lstrip().startswith("(") and not math.isfinite(_float(word[0])):
+        is_name = not math.isfinite(_float(word[0]))
+        if is_name and typed[end:].lstrip().startswith("("):
             end = _closing(typed, end)
         yield typed[word.start() : end]
 
@@ -148,7 +145,8 @@ def _closing(typed: str, start: int) -> int:
 
 
 def _jobs(value: Any) -> int:
-    if not (jobs := _float(value)).is_integer() or not (jobs == -1 or 1 <= jobs <= 1024):
+    jobs = _float(value)
+    if jobs != -1 and jobs not in range(1, 1025):
         raise InputError(f"{value!r} is not a number of processes (1 to 1,024, or -1 for all)")
     return int(jobs)
 
@@ -185,13 +183,14 @@ UNDECLARED = {"jobs": -1, "scheduler": None}  # every notebook takes these, with
 
 def check(namespace: Mapping[str, Any], parsers: Mapping[str, Parser]) -> dict[str, Any]:
     """The cleaned parameters of a notebook, given its globals and its own parsers."""
-    injected = _injected(namespace.get("In", ()))
-    declared = _declared(namespace.get("In", ()), namespace) | UNDECLARED.keys()
+    history = namespace.get("In", ())
     namespace = {**UNDECLARED, **namespace}
-    parsers = {name: parse for name, parse in STANDARD.items() if name in declared} | dict(parsers)
-    for name in injected:
-        if name not in parsers:
-            raise unknown("parameter", name, parsers)
+    injected = _assigned(cell for cell in history if cell.startswith(INJECTED))
+    declared = _assigned(cell for cell in history if not cell.startswith(INJECTED))
+    known = namespace.keys() - (injected - declared - UNDECLARED.keys())
+    parsers = {name: parse for name, parse in STANDARD.items() if name in known} | dict(parsers)
+    if misspelt := injected - parsers.keys():
+        raise unknown("parameter", min(misspelt), parsers)
     values = {}
     for name, parse in parsers.items():
         try:
@@ -201,23 +200,10 @@ def check(namespace: Mapping[str, Any], parsers: Mapping[str, Parser]) -> dict[s
     return values
 
 
-def _is_injected(cell: str) -> bool:
-    return cell.startswith("# Parameters\n")
-
-
-def _injected(history: Iterable[str]) -> list[str]:
-    """The names that papermill set, read from its cell in IPython's history."""
-    return [
-        node.id
-        for cell in filter(_is_injected, history)
-        for node in ast.walk(ast.parse(cell))
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    ]
-
-
-def _declared(history: Iterable[str], namespace: Mapping[str, Any]) -> set[str]:
-    """The standard parameters that the notebook itself assigns."""
-    own = "\n".join(cell for cell in history if not _is_injected(cell))
-    if not own:
-        return STANDARD.keys() & namespace.keys()
-    return {name for name in STANDARD if re.search(rf"^{name} *=", own, re.MULTILINE)}
+def _assigned(cells: Iterable[str]) -> set[str]:
+    """The names that cells of IPython's history set."""
+    nodes: list[ast.AST] = []
+    for cell in cells:
+        with suppress(SyntaxError):  # a slip in live Jupyter
+            nodes += ast.walk(ast.parse(cell))
+    return {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}

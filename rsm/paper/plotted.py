@@ -70,7 +70,8 @@ def _categories(axis: Axis) -> dict[float, str]:
     ticks = [float(tick) for tick in axis.get_majorticklocs()]
     labels = axis.get_major_formatter().format_ticks(ticks)
     names = [" ".join(str(label).split()) for label in labels]
-    are_words = np.all(np.abs(np.diff(ticks)) == 1) and any(name[:1].isalpha() for name in names)
+    are_steps = np.all(np.abs(np.diff(ticks)) == 1)
+    are_words = are_steps and any(name[:1].isalpha() for name in names)
     return dict(zip(ticks, names, strict=True)) if are_words else {}
 
 

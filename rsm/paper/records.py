@@ -8,10 +8,10 @@ import hashlib
 import json
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, is_dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,7 @@ PACKAGES = ("rsm", "numpy", "scipy", "pandas", "opencv-python-headless", "torch"
 Tables = dict[str, pd.DataFrame]
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """Where a set of tables came from."""
 
     command: str
@@ -37,20 +36,17 @@ class Record:
     versions: dict[str, str]
 
 
-Stored = tuple[Record, Tables]
-
-
-def results_folder(chapter: str) -> Path | None:
+def results_folder(chapter: str) -> Path:
     """A chapter's committed results, looked for from the working folder and from the library."""
-    for root in (Path.cwd(), Path.cwd().parent, Path(__file__).parents[2]):
-        if (folder := root / "book" / "results" / chapter).is_dir():
-            return folder
-    return None
+    roots = Path.cwd(), Path.cwd().parent, Path(__file__).parents[2]
+    folders = [root / "book" / "results" / chapter for root in roots]
+    return next(filter(Path.is_dir, folders), folders[0])
 
 
 def fingerprint(*inputs: Any) -> str:
     """A hash of data and parameters, exactly as they are given."""
-    return hashlib.sha256(json.dumps(_plain(inputs), sort_keys=True).encode()).hexdigest()[:16]
+    text = json.dumps(_plain(inputs), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def rounded(computed: Any, digits: int = 3) -> Any:
@@ -74,17 +70,15 @@ def describe(folder: Path, name: str) -> Record | None:
     return Record(**json.loads(path.read_text("utf-8"))) if path.exists() else None
 
 
-def read(folder: Path, name: str) -> Stored | None:
-    if not (record := describe(folder, name)):
-        return None
-    return record, {table: pd.read_csv(folder / f"{name}_{table}.csv") for table in record.tables}
+def read(folder: Path, name: str, record: Record) -> Tables:
+    return {table: pd.read_csv(folder / f"{name}_{table}.csv") for table in record.tables}
 
 
 def write(folder: Path, name: str, record: Record, tables: Tables) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for table, rows in tables.items():
         write_csv(rows, folder / f"{name}_{table}.csv")
-    (folder / f"{name}.json").write_text(json.dumps(asdict(record), indent=1) + "\n", "utf-8")
+    (folder / f"{name}.json").write_text(json.dumps(record._asdict(), indent=1) + "\n", "utf-8")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -58,18 +58,19 @@ def scrubber(
             tables.append(_numbers(picture, setting))
             words = ", ".join(f"{name} {value}" for name, value in setting.items())
             return ipw.HTML(_image(picture, f"{alt} ({words})"))
-        slider, values = sliders[len(chosen)], list(axes.values())[len(chosen)]
+        slider = sliders[len(chosen)]
+        values = list(axes.values())[len(chosen)]
         pictures = ipw.Stack([stack((*chosen, value)) for value in values])
         pictures.selected_index = slider.index
         ipw.jslink((slider, "index"), (pictures, "selected_index"))
         return pictures
 
-    widget = ipw.VBox([*sliders, stack(())])
+    widget, name = ipw.VBox([*sliders, stack(())]), "slider_0"
     if chapter := Chapter.running:
         chapter.sliders += 1
-        chapter.download(name := f"slider_{chapter.sliders}", pd.concat(tables))
-        widget.add_class(name)  # by which the site finds the file
-    return widget
+        name = f"slider_{chapter.sliders}"
+        chapter.download(name, pd.concat(tables))
+    return widget.add_class(name)  # by which the site knows it, and finds its file
 
 
 def live(draw: Draw, name: str, value: float, alt: str, high: float = 1) -> ipw.VBox:
@@ -90,7 +91,8 @@ def live(draw: Draw, name: str, value: float, alt: str, high: float = 1) -> ipw.
 
 def play(name: str) -> ipw.VBox:
     """A toy of the playground: "kettle", "room" or "batch". The site runs it in the browser."""
-    toy, picture, rows = TOYS[name](), ipw.HTML(), dict[str, ipw.Box]()
+    toy, picture = TOYS[name](), ipw.HTML()
+    rows: dict[str, ipw.Box] = {}
 
     def show() -> None:
         picture.value = f"{toy.picture()}<p>{html.escape(toy.said)}</p>"

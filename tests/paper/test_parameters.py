@@ -58,3 +58,11 @@ def test_one_value_and_all():
 def test_a_bad_parameter_is_named_with_the_valid_choices(given, message):
     with pytest.raises(InputError, match=message):
         run_with(**given)
+
+
+def test_a_standard_parameter_is_taken_only_where_the_notebook_declares_it():
+    given = {"seeds": "3", "first_seed": 0}
+    cells = ["seeds, first_seed = 5, 0", "a slip(", "# Parameters\nseeds = '3'"]
+    assert check({"In": cells, **given}, {})["seeds"] == 3
+    with pytest.raises(InputError, match="unknown parameter 'seeds'"):
+        check({"In": ["first_seed = 0", cells[-1]], **given}, {})

@@ -24,3 +24,12 @@ def test_a_record_can_stand_in_for_what_every_run_computes(tmp_path, monkeypatch
     monkeypatch.setenv(records.MODE, mode)
     tables = Chapter("tiny", {}).record("slow", lambda: new, [], "a step", always=True)
     assert tables["t"].answer.item() == answer
+
+
+def test_a_number_is_offered_to_the_prose_only_if_its_claim_holds(monkeypatch):
+    shown = []
+    monkeypatch.setattr("rsm.paper.chapter.display", lambda data, **_: shown.append(data))
+    chapter = Chapter("tiny", {})
+    chapter.claim(True, share=np.float64(0.25), undefined=float("nan"))
+    chapter.claim(False, lead=0.1)
+    assert [data["text/plain"] for data in shown] == ["share = 0.25"]
