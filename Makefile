@@ -8,7 +8,8 @@
 #   make check    run every notebook, and fail if a result differs from the committed one
 #   make bench    run every benchmark beside its baseline
 #   make test     lint, type-check and test
-#                 OUTSIDE=1 also goes through the large outside data sets, in place of their records
+#                 OUTSIDE=1 adds the thorough tests: every chapter to its end on its outside data,
+#                 every page in a browser, and the whole PDF
 #
 # ALFWORLD=1 adds that simulator, which compiles for about four minutes. FULL=1 implies it.
 

@@ -21,6 +21,11 @@ launch_buttons:
 sphinx:
   extra_extensions: [rsm.build.sphinx]
   config:
+    autodoc_inherit_docstrings: false
+    autodoc_member_order: bysource
+    default_role: code
+    napoleon_attr_annotations: false
+    toc_object_entries: false
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     html_static_path: [book/static]

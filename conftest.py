@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-# nbval reruns these at the paper's size. The others are rerun at a small size by
+# nbval reruns these at the paper's size. The others are rerun on one seed by
 # tests/book/test_notebooks.py, and at the paper's size by `make check`.
 QUICK = ("tutorial", "walkthrough")
 # The slowest files, slowest first. A worker takes a whole file, so one of these that started late
@@ -27,11 +27,17 @@ def pytest_addoption(parser):
     parser.addoption(
         "--outside-data",
         action="store_true",
-        help="rerun the chapters on whole outside data sets, in place of their records",
+        help="also run the thorough tests, which go through whole outside data sets",
     )
 
 
-def pytest_collection_modifyitems(items):
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: slow, and run only with --outside-data, as in CI")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("outside_data"):
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
     rank = {file: number for number, file in enumerate(SLOW)}
     items.sort(key=lambda item: rank.get(item.nodeid.partition("::")[0], len(SLOW)))
 

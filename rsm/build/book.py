@@ -4,133 +4,104 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from rsm.build import contents, readme, stamps
-from rsm.build.notebooks import (
-    BuildError,
-    check_notebook,
-    check_paired,
-    is_stale,
-    read_executed,
-    run_notebook,
-    unsupported,
-    update_prose,
-)
-from rsm.errors import InputError, unknown
+from rsm.build import compare, contents, notebooks, readme, stamps
+from rsm.build.running import BuildError, Run, run_all
+from rsm.errors import InputError
+from rsm.files import write_whole
 from rsm.paper import records
 
 
 def build_book(
-    root: Path,
-    only: Sequence[str] = (),
-    run: str = "changed",
-    recompute: str | None = None,
-    scheduler: str | None = None,
-    jobs: int | None = None,
-    site: bool = True,
+    root: Path, only: Sequence[str] = (), run: str = "changed", site: bool = True, **where: Any
 ) -> Path:
-    """Run notebooks, build the site, and return its first page.
+    """Run notebooks, and return the site's first page, or with no `site` the folder of results.
 
-    Parameters
-    ----------
-    root
-        The book's folder. If it holds no book yet, the paper's sources are copied there.
-    only
-        Notebooks to run whether they changed or not, leaving the others alone.
-    run
-        Which notebooks to run otherwise: "changed", "all" or "none".
-    recompute
-        Which recorded results to compute again: "all", "stale" or `None`.
-    scheduler
-        The address of a Dask cluster for the sweeps.
-    jobs
-        How many processes a sweep may use, if not the notebook's own choice.
-    site
-        Whether to build the site. If not, the folder of results is returned.
+    The notebooks in `only` run whether they changed or not, and no others do. Otherwise `run` is
+    "changed", "all" or "none". `where` may set their `jobs` and `scheduler`.
     """
-    names = _prepare(root, only, recompute)
-    (root / "_build").mkdir(exist_ok=True)
+    started = time.time()
+    chosen = contents.prepare(root, only)
+    shown = contents.notebook_names(root) if site else chosen
     try:
         lock = FileLock(root / "_build" / ".lock").acquire(timeout=0)
     except Timeout:
         raise InputError("another `rsm book` is running in this folder") from None
     with lock:
-        touched = [name for name in names if site or not only or name in only]
-        for name in touched:
-            check_paired(root, name)
-        chosen = [name for name in names if run != "none" and (not only or name in only)]
-        for number, name in enumerate(chosen, start=1):
-            print(f"[{number}/{len(chosen)}] {name}", file=sys.stderr)
-            forced = bool(only) or run == "all" or recompute == "all"
-            _run(
-                root,
-                name,
-                forced or bool(recompute and is_stale(root, name)),
-                _where(scheduler, jobs),
-            )
-        for name in touched:
-            update_prose(root, name)
-        for name in touched:
-            if absent := unsupported(read_executed(root, name)):
+        for name in shown:
+            notebooks.check_paired(root, name)
+        if run != "none":
+            _run_due(root, chosen, bool(only) or run == "all", where)
+        for name in shown:
+            notebooks.update_prose(root, name, started)
+            if absent := notebooks.unsupported(notebooks.read_executed(root, name)):
                 raise BuildError(f"{name} quotes what its run did not offer: {', '.join(absent)}")
         if site or not only:
             readme.update(root)
         return _build_site(root) if site else root / "book" / "results"
 
 
-def check_book(
-    root: Path, only: Sequence[str] = (), scheduler: str | None = None, jobs: int | None = None
-) -> None:
+def check_book(root: Path, only: Sequence[str] = (), **where: Any) -> None:
     """Run notebooks at the paper's size, and fail if any result differs from the one in `root`."""
-    names, changed = [name for name in _prepare(root, only) if not only or name in only], []
-    for number, name in enumerate(names, start=1):
-        print(f"[{number}/{len(names)}] {name}", file=sys.stderr)
-        start = time.perf_counter()
-        differences = check_notebook(root, name, _where(scheduler, jobs))
-        for line in (*differences, f"{time.perf_counter() - start:.0f} s"):
-            print(f"      {line}", file=sys.stderr)
-        changed += [name] * bool(differences)
+    changed = set()
+    for run in run_all(root, contents.prepare(root, only), where):
+        for difference in compare.differences(root, *run):
+            print(f"      {difference}", file=sys.stderr)
+            changed.add(run.name)
     if changed:
-        raise BuildError(f"these notebooks gave other results: {', '.join(changed)}")
+        raise BuildError(f"these notebooks gave other results: {', '.join(sorted(changed))}")
 
 
-def _prepare(root: Path, only: Sequence[str], recompute: str | None = None) -> list[str]:
-    """Make the folder and the environment ready for a run, and return the notebooks' names."""
-    is_new = not contents.is_book(root)
-    names = contents.notebook_names(contents.packaged() if is_new else root)
-    for name in only:
-        if name not in names:
-            raise unknown("notebook", name, names)
-    if is_new:
-        contents.unpack(root)
-        print("Copied the book's sources into this folder", file=sys.stderr)
-    os.environ[records.MODE] = recompute or ""
-    if data := os.environ.get("RSM_DATA"):
-        os.environ["RSM_DATA"] = str(Path(data).expanduser().resolve())
-    return names
+def is_stale(root: Path, name: str) -> bool:
+    """Whether the notebook's last run found a record stale."""
+    return records.STALE in str(notebooks.outputs_of(notebooks.read_executed(root, name)))
 
 
-def _where(scheduler: str | None, jobs: int | None) -> dict[str, object]:
-    return {name: value for name, value in [("scheduler", scheduler), ("jobs", jobs)] if value}
+def _run_due(root: Path, names: list[str], every: bool, where: dict[str, Any]) -> None:
+    started = time.time()
+    around = stamps.surroundings(root)
+    refreshes = os.environ.get(records.MODE)
+    forced = [name for name in names if every or (refreshes and is_stale(root, name))]
+    due = [name for name in names if name in forced or not stamps.is_current(root, name, around)]
+    if len(due) < len(names):
+        print(f"{len(names) - len(due)} of {len(names)} notebooks are unchanged", file=sys.stderr)
+    for run in run_all(root, due, where):
+        stamp = stamps.path_of(root, run.name)
+        _store(root, run, started, is_first=run.name not in forced and not stamp.exists())
+        stamp.write_text(stamps.stamp(root, run.name, around))
 
 
-def _run(root: Path, name: str, forced: bool, where: Mapping[str, object]) -> None:
-    start = time.perf_counter()
-    try:
-        inputs = stamps.inputs(root, name)
-        if not forced and stamps.is_current(root, name, inputs):
-            print("      unchanged", file=sys.stderr)
-            return
-        kept = run_notebook(root, name, where, keep=not forced and not stamps.read(root, name))
-    except (KeyboardInterrupt, SystemExit):
-        raise BuildError(f"notebook {name} was interrupted") from None
-    stamps.write(root, name, inputs)
-    same = f": the book's results, so its files stay (`--only {name}` rewrites them)" * kept
-    print(f"      {time.perf_counter() - start:.0f} s{same}", file=sys.stderr)
+def _store(root: Path, run: Run, started: float, is_first: bool) -> None:
+    """Put a run into the book.
+
+    Another processor changes last digits and pixels. So after a clone's first run the book's files
+    stay, if the code and the results are the same.
+    """
+    earlier = notebooks.read_executed(root, run.name)
+    results = root / "book" / "results" / run.name
+    is_same_code = notebooks.code_of(run.notebook) == notebooks.code_of(earlier)
+    keep = is_first and is_same_code and not any(compare.differences(root, *run))
+    for file in contents.files_under(run.folder):
+        old = results / file.relative_to(run.folder)
+        if not old.exists() or (not keep and old.read_bytes() != file.read_bytes()):
+            old.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(old, file.read_bytes())
+    if keep:
+        print(f"      as in the book, whose files stay (see `--only {run.name}`)", file=sys.stderr)
+        return
+    for old in results.glob("*"):
+        if old.is_file() and not (run.folder / old.name).exists():
+            old.unlink()
+    # The same results keep the time of the run that first gave them.
+    was_timed = earlier.metadata.get("run")
+    earlier.metadata.run = run.notebook.metadata.run
+    if not was_timed or notebooks.normalized(run.notebook) != notebooks.normalized(earlier):
+        notebooks.save(root, run.name, run.notebook, started)
 
 
 def _build_site(root: Path) -> Path:

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 from nbformat import NotebookNode
 
+from rsm.build.notebooks import outputs_of, read_executed
+
 # Not compared: a row for every run, and timings.
 UNCOMMITTED = ("*/runs.csv", "scaling/summary.*")
 TIMED = "scaling"  # the chapter whose runs are timings
@@ -35,13 +37,10 @@ def write_sample(name: str, folder: Path) -> None:
             first.to_csv(folder / SAMPLE, index=False, lineterminator="\n")
 
 
-def differences(folder: Path, old: NotebookNode, fresh: Path, new: NotebookNode) -> list[str]:
-    """How a run differs from the committed one: in its tables, and what it printed or offered."""
-    return [*_of_tables(folder, fresh), *_first("its output", _printed(old), _printed(new))]
-
-
-def _of_tables(committed: Path, fresh: Path) -> Iterator[str]:
-    """The first difference in each CSV file of a chapter's results."""
+def differences(root: Path, chapter: str, notebook: NotebookNode, fresh: Path) -> Iterator[str]:
+    """Where a run first differs from the book's: in each table, and in what it printed."""
+    yield from _first("its output", _printed(read_executed(root, chapter)), _printed(notebook))
+    committed = root / "book" / "results" / chapter
     names = {file.name for folder in (committed, fresh) for file in folder.glob("*.csv")}
     for name in sorted(names):
         old, new = committed / name, fresh / name
@@ -50,23 +49,23 @@ def _of_tables(committed: Path, fresh: Path) -> Iterator[str]:
         if not old.exists() or not new.exists():
             yield f"{name} is {'no longer written' if old.exists() else 'new'}"
         else:
-            yield from _first(name, *(file.read_text("utf-8").splitlines() for file in (old, new)))
+            yield from _first(name, old.read_text("utf-8"), new.read_text("utf-8"))
 
 
-def _printed(notebook: NotebookNode) -> list[str]:
-    lines = []
-    for cell in notebook.cells:
-        outputs = cell.get("outputs", ())
-        lines += "".join(out.text for out in outputs if out.get("name") == "stdout").splitlines()
-        for output in outputs:
-            data = output.get("data", {})
-            if data and all(kind.endswith("text/plain") for kind in data):  # no picture or table
-                lines += data.get("text/plain", "").splitlines()
-    return lines
+def _printed(notebook: NotebookNode) -> str:
+    """Its text, and the numbers that it offered to the prose."""
+    text = ""
+    for output in outputs_of(notebook):
+        data = output.get("data", {})
+        if output.get("name") == "stdout":
+            text += output.text
+        elif data and all(kind.endswith("text/plain") for kind in data):  # no picture or table
+            text += data.get("text/plain", "") + "\n"
+    return text
 
 
-def _first(name: str, old: list[str], new: list[str]) -> Iterator[str]:
-    for before, after in zip_longest(old, new, fillvalue=""):
+def _first(name: str, old: str, new: str) -> Iterator[str]:
+    for before, after in zip_longest(old.splitlines(), new.splitlines(), fillvalue=""):
         if not agree(before, after):
             yield f"{name} had {before[:200]!r}, and now has {after[:200]!r}"
             return

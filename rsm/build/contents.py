@@ -1,18 +1,22 @@
 """A book's folder: what is in it, and how an empty one gets the paper's sources."""
 
+import filecmp
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
-from rsm.errors import InputError
+from rsm.errors import InputError, unknown
 
 LIBRARY = Path(__file__).parents[1]
 STATIC = LIBRARY / "build" / "static"  # the script and styles that the site and a report share
+# The book that this installation came with: inside a wheel, or around a checkout's library.
+PACKAGED = LIBRARY / "_book" if (LIBRARY / "_book").is_dir() else LIBRARY.parent
 # The table of contents comes last: a folder counts as a book only once it is whole.
 SOURCES = ("book", "examples", "notebooks", "_config.yml", "_toc.yml")
 
@@ -44,53 +48,50 @@ def notebook_names(root: Path) -> list[str]:
     return [path.name for path in paths if path.parent.name == "notebooks"]
 
 
-def files_under(*paths: Path) -> list[Path]:
+def files_under(*paths: Path) -> Iterator[Path]:
     """These files and all the files in these folders, but for caches and hidden ones."""
-    files = []
     for path in paths:
         if path.is_file():
-            files.append(path)
-        elif path.is_dir():
-            children = (c for c in sorted(path.iterdir()) if not c.name.startswith((".", "__pyc")))
-            files += files_under(*children)
-    return files
+            yield path
+        else:
+            children = sorted(path.glob("[!.]*"))
+            yield from files_under(*(child for child in children if child.name != "__pycache__"))
 
 
-def is_book(root: Path) -> bool:
-    """Whether a folder holds this book, as opposed to nothing or someone's own."""
+def prepare(root: Path, only: Sequence[str] = ()) -> list[str]:
+    """Unpack the book into a folder that lacks it. Returns its notebooks, or those in `only`."""
     config = root / "_config.yml"
     is_ours = config.is_file() and re.search(rb"rsm\.(build|paper)\.sphinx", config.read_bytes())
-    return bool(is_ours) and (root / "_toc.yml").is_file()
+    is_book = is_ours and (root / "_toc.yml").is_file()
+    names = notebook_names(root if is_book else PACKAGED)
+    for name in only:
+        if name not in names:
+            raise unknown("notebook", name, names)
+    if not is_book:
+        _unpack(root)
+    return [name for name in names if name in only or not only]
 
 
-def packaged() -> Path:
-    """The folder with the sources that this installation came with."""
-    return LIBRARY / "_book" if (LIBRARY / "_book").is_dir() else LIBRARY.parent
-
-
-def unpack(root: Path) -> None:
+def _unpack(root: Path) -> None:
     """Copy the paper's sources into a folder, unless that would overwrite anything."""
-    origin = packaged()
-    copies = {root / f.relative_to(origin): f for f in files_under(*(origin / s for s in SOURCES))}
-    folders = {root / folder for path in copies for folder in path.relative_to(root).parents}
-    taken = [
-        folder for folder in sorted(folders) if os.path.lexists(folder) and not folder.is_dir()
-    ]
-    taken += [
-        path
-        for path, source in copies.items()
-        if os.path.lexists(path)
-        and not (path.is_file() and path.read_bytes() == source.read_bytes())
-    ]
-    if (build := root / "_build").is_file() or files_under(build):
-        taken.append(build)
+    sources = [PACKAGED / name for name in SOURCES]
+    files = [file.relative_to(PACKAGED) for file in files_under(*sources)]
+    taken = {file.relative_to(root) for file in files_under(root / "_build")}
+    for file in files:
+        for folder in file.parents:
+            if os.path.lexists(root / folder) and not (root / folder).is_dir():
+                taken.add(folder)
+        is_ours = (root / file).is_file() and filecmp.cmp(root / file, PACKAGED / file, False)
+        if os.path.lexists(root / file) and not is_ours:
+            taken.add(file)
     if taken:
         more = f" and {len(taken) - 1} more" if len(taken) > 1 else ""
         raise InputError(
-            f"the book would overwrite {taken[0].relative_to(root)}{more}, which rsm did not "
-            "write. Nothing was changed: run `rsm book` in an empty folder."
+            f"the book would overwrite {min(taken)}{more}, which rsm did not write. "
+            "Nothing was changed: run `rsm book` in an empty folder."
         )
-    for path, source in copies.items():
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, path)
+    for file in files:
+        if not (root / file).exists():
+            (root / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(PACKAGED / file, root / file)
+    print("Copied the book's sources into this folder", file=sys.stderr)

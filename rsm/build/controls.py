@@ -1,108 +1,124 @@
-"""The widgets that a notebook has stored, as plain HTML.
+"""Sliders and toys as plain HTML, whose controls work by keyboard and screen reader.
 
-The browser's own controls work by keyboard and screen reader. With no script they stay disabled
-over the picture that they open at, and `static/controls.js` brings them to life.
+With no script they stay disabled over the picture that they open at. `static/controls.js` brings a
+slider to life, and `static/playground.js` a toy.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from rsm.build import toys
+from nbformat import NotebookNode
+
+from rsm.build.notebooks import tags_of, widget_models
+from rsm.playground import TOYS
+from rsm.playground.toy import Buttons, Slider
 
 VIEW = "application/vnd.jupyter.widget-view+json"
-STATE = "application/vnd.jupyter.widget-state+json"
-REFERENCE = "IPY_MODEL_"
-LINKS = ("LinkModel", "DirectionalLinkModel")
+INERT = 'autocomplete="off" disabled'
+REFUSAL = '<span class="rsm-refusal" role="alert"></span>'
+NEEDS_SCRIPT = "This is a still picture: its controls need JavaScript."
+NEEDS_SERVER = (
+    "This is a still picture. To play, build the site where npm is installed, and serve it: "
+    "<code>make serve</code>, or <code>python -m http.server -d _build/html</code>."
+)
 
 
-class Unsupported(Exception):
-    """The widget needs a kernel, or has a part that only Jupyter's own script can draw."""
+def shown_widgets(notebook: NotebookNode) -> Iterator[NotebookNode]:
+    """The outputs on a notebook's page that are Jupyter's widgets."""
+    for cell in notebook.cells:
+        if not tags_of(cell) & {"remove-output", "remove-cell"}:
+            for output in cell.get("outputs", ()):
+                if VIEW in output.get("data", ()):
+                    yield output
 
 
-def as_html(metadata: Mapping[str, Any], view: Mapping[str, Any]) -> str:
-    """The widget that an output shows, given the metadata of its notebook."""
-    if toy := named(metadata, view, "play_"):
-        return toys.as_html(toy.removeprefix("play_"))
-    models = metadata.get("widgets", {}).get(STATE, {}).get("state", {})
-    markup = _Widget(models).part(view["model_id"])
-    note = '<p class="rsm-still">This is a still picture: its controls need JavaScript.</p>'
-    return f'<div class="rsm-widget">{markup}{note * ("rsm-control" in markup)}</div>'
+def make_plain(notebook: NotebookNode) -> list[tuple[str, NotebookNode]]:
+    """Turn the widgets of `play` and `scrubber` into HTML. Returns each slider, with its name."""
+    models, sliders = widget_models(notebook), []
+    for output in shown_widgets(notebook):
+        widget = models.get(output.data[VIEW]["model_id"], {}).get("state", {})
+        for name in widget.get("_dom_classes", ()):
+            if name.startswith("play_"):
+                output.data = {"text/html": toy(name.removeprefix("play_"))}
+            elif name.startswith("slider_"):
+                output.data = {"text/html": _scrubber(models, widget["children"])}
+                sliders.append((name, output))
+    return sliders
 
 
-def named(metadata: Mapping[str, Any], view: Mapping[str, Any], start: str) -> str | None:
-    """The class by which `rsm.paper` named a widget, if it starts so: `slider_1`, `play_room`."""
-    model = metadata.get("widgets", {}).get(STATE, {}).get("state", {}).get(view["model_id"], {})
-    classes = model.get("state", {}).get("_dom_classes", ())
-    return next((name for name in classes if name.startswith(start)), None)
+def _scrubber(models: dict[str, Any], parts: list[str]) -> str:
+    """A control for each axis, and then stacks of pictures, nested in the same order."""
+
+    def model(key: str) -> dict[str, Any]:
+        return models[key.removeprefix("IPY_MODEL_")]
+
+    def stack(key: str, controls: list[str]) -> str:
+        state = model(key)["state"]
+        if not controls:
+            return state["value"]
+        shown = model(controls[0])["state"].get("index") or 0
+        layers = ""
+        for index, child in enumerate(state["children"]):
+            layers += f"<div{' hidden' * (index != shown)}>{stack(child, controls[1:])}</div>"
+        return f'<div data-follows="{escape(controls[0])}" aria-live="polite">{layers}</div>'
+
+    *controls, pictures = parts
+    markup = ""
+    for key in controls:
+        markup += f'<div class="rsm-control" data-control="{escape(key)}">{_axis(model(key))}</div>'
+    markup += stack(pictures, controls)
+    return f'<div class="rsm-widget">{markup}<p class="rsm-still">{NEEDS_SCRIPT}</p></div>'
 
 
-class _Widget:
-    def __init__(self, models: Mapping[str, Any]) -> None:
-        self.models = models
-        self.control_of: dict[str, str] = {}  # by stack
-        for link in (model["state"] for model in models.values() if model["model_name"] in LINKS):
-            ends = {trait: _key(model) for model, trait in (link["source"], link["target"])}
-            if ends.keys() == {"index", "selected_index"}:
-                self.control_of[ends["selected_index"]] = ends["index"]
-
-    def part(self, key: str) -> str:
-        if key not in self.models:
-            raise Unsupported("its state was not saved with the notebook")
-        kind, state = self.models[key]["model_name"].removesuffix("Model"), self.state(key)
-        if kind in ("Box", "VBox", "HBox"):
-            return f'<div class="rsm-{kind.lower()}">{"".join(self.children(key))}</div>'
-        if kind == "Stack":
-            return self.stack(key)
-        if kind == "HTML":
-            return f"<div>{state.get('value', '')}</div>"
-        if kind in CONTROLS and key in self.control_of.values():
-            name, labels = state.get("description") or "Choose", state["_options_labels"]
-            inputs = CONTROLS[kind](key, escape(name), [*map(escape, labels)], self.index(key))
-            return f'<div class="rsm-control" data-control="{escape(key)}">{inputs}</div>'
-        raise Unsupported(f"its {kind} works only in Jupyter")
-
-    def stack(self, key: str) -> str:
-        if not (control := self.control_of.get(key)):
-            return self.children(key)[self.state(key).get("selected_index") or 0]
-        layers = "".join(
-            f"<div{' hidden' * (index != self.index(control))}>{child}</div>"
-            for index, child in enumerate(self.children(key))
-        )
-        return f'<div data-follows="{escape(control)}" aria-live="polite">{layers}</div>'
-
-    def state(self, key: str) -> Mapping[str, Any]:
-        return self.models[key]["state"]
-
-    def index(self, key: str) -> int:
-        return self.state(key).get("index") or 0
-
-    def children(self, key: str) -> list[str]:
-        return [self.part(_key(child)) for child in self.state(key).get("children", ())]
-
-
-def _slider(key: str, name: str, labels: list[str], index: int) -> str:
-    """A slider over the options' numbers, and a box that shows the option and takes a typed one."""
-    options = "".join(f"<option>{label}</option>" for label in labels)
+def _axis(model: dict[str, Any]) -> str:
+    """A menu, or a slider over the options' numbers with a box that shows and takes an option."""
+    state, options = model["state"], ""
+    name = escape(state.get("description") or "Choose")
+    index = state.get("index") or 0
+    labels = [escape(label) for label in state["_options_labels"]]
+    for number, label in enumerate(labels):
+        options += f'<option value="{number}"{" selected" * (number == index)}>{label}</option>'
+    if model["model_name"] == "DropdownModel":
+        return f"<label>{name}<select {INERT}>{options}</select></label>"
     return (
         f'<label>{name}<input type="range" max="{len(labels) - 1}" value="{index}" '
-        f'aria-valuetext="{labels[index]}" autocomplete="off" disabled></label>'
+        f'aria-valuetext="{labels[index]}" {INERT}></label>'
         f'<input type="text" value="{labels[index]}" size="{max(map(len, labels)) + 1}" '
-        f'aria-label="{name}: type a value" autocomplete="off" disabled>'
-        f'<span class="rsm-refusal" role="alert"></span><template>{options}</template>'
+        f'aria-label="{name}: type a value" {INERT}>{REFUSAL}<template>{options}</template>'
     )
 
 
-def _menu(key: str, name: str, labels: list[str], index: int) -> str:
-    options = "".join(
-        f'<option value="{number}"{" selected" * (number == index)}>{label}</option>'
-        for number, label in enumerate(labels)
+def toy(name: str) -> str:
+    """A toy of the playground as it starts. It is all on one line, for Markdown."""
+    fresh, controls = TOYS[name](), ""
+    for key, control in fresh.controls.items():
+        inputs = _slider(control) if isinstance(control, Slider) else _buttons(control)
+        controls += f'<div class="rsm-control" data-name="{key}">{inputs}</div>'
+    markup = f"""<div class="rsm-widget rsm-toy" data-toy="{name}">
+<div class="rsm-scene">{fresh.picture()}</div>
+<p class="rsm-said" aria-live="polite">{escape(fresh.said)}</p>
+<p class="rsm-still" role="status">{NEEDS_SERVER}</p>{controls}
+<div class="rsm-origin rsm-screen-only" hidden><a download="{name}.csv">Numbers (CSV)</a>
+<details><summary>Remake</summary><pre>{escape(fresh.script()).replace(chr(10), "&#10;")}</pre>
+</details></div></div>"""
+    return markup.replace("\n", " ")
+
+
+def _slider(slider: Slider) -> str:
+    label, start = escape(slider.label), f'value="{slider.start:g}" {INERT}'
+    ends = f'min="{slider.low}" max="{slider.high}" step="{slider.step}"'
+    whole = " data-whole" * isinstance(slider.start, int)
+    return (
+        f'<label><span>{label}</span><input type="range" {ends} {start}></label>'
+        f'<input type="text" inputmode="decimal" size="4" aria-label="{label}: type a value" '
+        f'data-rule="{slider.rule}"{whole} {start}>{REFUSAL}'
     )
-    return f'<label>{name}<select autocomplete="off" disabled>{options}</select></label>'
 
 
-CONTROLS = {"SelectionSlider": _slider, "Dropdown": _menu}
-
-
-def _key(reference: str) -> str:
-    return reference.removeprefix(REFERENCE)
+def _buttons(row: Buttons) -> str:
+    buttons = ""
+    for option in row.options:
+        pressed = f' aria-pressed="{str(option == row.start).lower()}"' if row.start else ""
+        buttons += f'<button type="button"{pressed} disabled>{escape(option)}</button>'
+    return f"<fieldset><legend>{escape(row.label)}</legend>{buttons}</fieldset>"

@@ -1,33 +1,52 @@
 """Passages of the prose pages that are generated when the site is built."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from tabulate import tabulate
-
-from rsm.build import presentation, toys
+from rsm.build import controls, presentation
 from rsm.build.contents import notebook_names
-from rsm.build.notebooks import outputs_of, read_executed
+from rsm.build.notebooks import last_run, outputs_of, read_executed
 from rsm.paper import records
 
 
-def machine(root: Path) -> str:
+def filled(root: Path, page: str) -> str:
+    """A page, with each line `<!-- rsm: KIND ARGUMENT... -->` replaced by its passage."""
+
+    def passage(line: re.Match[str]) -> str:
+        kind, *arguments = line[1].split()
+        if kind == "play":
+            return f"```{{raw}} html\n{controls.toy(*arguments)}\n```"
+        if kind == "origin":
+            chapter, figure = arguments
+            return presentation.origin(root, chapter, figure, link_chapter=True)
+        return {"machine": _machine, "run_times": _run_times, "recorded": _recorded}[kind](root)
+
+    return re.sub(r"^<!-- rsm: (.+) -->$", passage, page, flags=re.MULTILINE)
+
+
+def _machine(root: Path) -> str:
     """The hardware and the versions that the notebooks were run with."""
-    machines = [run["machine"] for run in _runs(root).values() if run]
-    parts = dict.fromkeys(part for machine in machines for part in machine)
-    rows = [(part, "; ".join(sorted({m[part] for m in machines if part in m}))) for part in parts]
+    values = defaultdict(set)
+    for name in notebook_names(root):
+        for part, value in last_run(root, name).get("machine", {}).items():
+            values[part].add(value)
+    rows = [(part, "; ".join(sorted(values[part]))) for part in values]
     return _table(["Part", "In these runs"], rows)
 
 
-def run_times(root: Path) -> str:
+def _run_times(root: Path) -> str:
     """How long each notebook took to give the results that it shows."""
-    seconds = {_link(name): run["seconds"] for name, run in _runs(root).items() if run}
-    seconds["**All**"] = sum(seconds.values())
-    return _table(["Notebook", "Processor time"], [(k, _duration(v)) for k, v in seconds.items()])
+    rows, total = [], 0
+    for name in notebook_names(root):
+        if run := last_run(root, name):
+            rows.append((_link(name), _duration(run["seconds"])))
+            total += run["seconds"]
+    return _table(["Notebook", "Processor time"], [*rows, ("**All**", _duration(total))])
 
 
-def recorded(root: Path) -> str:
+def _recorded(root: Path) -> str:
     """Every result that the pages take from a record."""
     rows = []
     for name in notebook_names(root):
@@ -39,24 +58,9 @@ def recorded(root: Path) -> str:
     return _table(["Notebook", "What is recorded", "Took"], rows)
 
 
-def play(root: Path, name: str) -> str:
-    """A toy of the playground."""
-    return f"```{{raw}} html\n{toys.as_html(name)}\n```"
-
-
-def origin(root: Path, chapter: str, name: str) -> str:
-    """The links under a chapter's figure, where a page of `book/` shows it."""
-    return presentation.origin(root, chapter, name, link_chapter=True)
-
-
-PASSAGES: dict[str, Callable[..., str]] = {
-    passage.__name__: passage for passage in (machine, run_times, recorded, play, origin)
-}
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    cells = [[cell.replace("|", r"\|") for cell in row] for row in rows]
-    return tabulate(cells, header, "github", disable_numparse=bool(cells))
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(" | ".join(cell.replace("|", r"\|") for cell in line) for line in lines)
 
 
 def _link(notebook: str) -> str:
@@ -65,7 +69,3 @@ def _link(notebook: str) -> str:
 
 def _duration(seconds: float) -> str:
     return f"{max(1, seconds):.0f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
-
-
-def _runs(root: Path) -> dict[str, Any]:
-    return {name: read_executed(root, name).metadata.get("run") for name in notebook_names(root)}

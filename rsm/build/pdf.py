@@ -13,7 +13,7 @@ import yaml
 from bs4 import BeautifulSoup, Tag
 
 from rsm.build.contents import Page, pages
-from rsm.build.notebooks import BuildError
+from rsm.build.running import BuildError
 from rsm.errors import Unavailable
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
@@ -36,7 +36,8 @@ def print_book(root: Path, chromium: str) -> Path:
     from pypdf import PdfReader
 
     print("Printing the PDF", file=sys.stderr)
-    joined, draft = root / "_build" / "paper.html", root / "_build" / "paper.tmp"
+    joined = root / "_build" / "paper.html"
+    draft = joined.with_suffix(".tmp")
     joined.write_text(_joined(root), "utf-8")
     try:
         with sync_playwright() as playwright:
@@ -63,8 +64,10 @@ def print_book(root: Path, chromium: str) -> Path:
 
 
 def _joined(root: Path) -> str:
-    site, config = root / "_build" / "html", yaml.safe_load((root / "_config.yml").read_bytes())
-    articles = {page: _article(site, page) for page in pages(root)}
+    site = root / "_build" / "html"
+    config = yaml.safe_load((root / "_config.yml").read_bytes())
+    printed = {page.name for page in pages(root)}
+    articles = {page: _article(site, page, printed) for page in pages(root)}
     contents = []
     for part, chapters in groupby(articles, lambda page: page.part):
         contents.append(f"<p>{html.escape(part)}</p>")
@@ -73,7 +76,8 @@ def _joined(root: Path) -> str:
             label = html.escape(heading.get_text() if heading else page.name)
             contents.append(f'<a href="#{_anchor(page.name)}">{label}</a>')
     local = "html/_static/mathjax/tex-svg-full.js"
-    title, author = (html.escape(config.get(key, "")) for key in ("title", "author"))
+    title = html.escape(config.get("title", ""))
+    author = html.escape(config.get("author", ""))
     return f"""<!DOCTYPE html><html lang="en" data-theme="light"><meta charset="utf-8">
 <title>{title}</title>
 <link rel="stylesheet" href="html/_static/pygments.css">
@@ -84,7 +88,7 @@ def _joined(root: Path) -> str:
 {"".join(map(str, articles.values()))}</html>"""
 
 
-def _article(site: Path, page: Page) -> Tag:
+def _article(site: Path, page: Page, printed: set[str]) -> Tag:
     """A page's text, with its links and pictures made to work inside the joined page."""
     soup = BeautifulSoup((site / f"{page.name}.html").read_text("utf-8"), "html.parser")
     (article,) = soup.select("article.bd-article")
@@ -106,13 +110,11 @@ def _article(site: Path, page: Page) -> Tag:
     for link in article.select("a[href]"):
         if (url := urlsplit(str(link["href"]))).scheme:
             continue
-        if url.path and (
-            not url.path.endswith(".html") or resolved(url.path).startswith("source/")
-        ):
-            del link["href"]  # a download or a source file, which only the site has
-        else:
-            target = resolved(url.path).removesuffix(".html") if url.path else page.name
+        target = resolved(url.path).removesuffix(".html") if url.path else page.name
+        if target in printed:
             link["href"] = f"#{_anchor(target, url.fragment)}"
+        else:
+            del link["href"]  # a download or a source file, which only the site has
     article["id"] = _anchor(page.name)
     return article
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from myst_nb.core.variables import format_plain_text
 
-from rsm.build.notebooks import BuildError, read_executed
+from rsm.build.notebooks import read_executed
 from rsm.build.presentation import offered
+from rsm.build.running import BuildError
 
 PASSAGE = re.compile(r"<!-- for the README -->\n(.*?)<!-- end -->", re.DOTALL)
 COPY = re.compile(r"(<!-- from (book/[\w/]+\.md) -->\n).*?(?=<!-- end -->)", re.DOTALL)

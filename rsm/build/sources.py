@@ -1,16 +1,17 @@
 """The source files that pages link to, each as a highlighted page of the site.
 
 The role ``{source}`rsm.evidence.entropy``` links to a definition, and fails the build if it is
-gone. Nothing is imported to find it.
+gone. Nothing is imported to find it. Sphinx's viewcode reaches only what the API page lists.
 """
 
-import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 from html import escape
 from pathlib import Path
 from typing import Any
 
+import jedi
 from docutils import nodes
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -22,6 +23,8 @@ from sphinx.util.docutils import ReferenceRole
 from rsm.build.contents import LIBRARY
 
 COMMON = ("rsm.paper", "rsm.errors")  # every chapter imports these
+PROJECT = jedi.Project(LIBRARY.parent, sys_path=[LIBRARY.parent])  # it need read no other package
+ENVIRONMENT = jedi.InterpreterEnvironment()
 
 
 def page_of(path: str) -> str:
@@ -29,36 +32,15 @@ def page_of(path: str) -> str:
     return f"source/{path.removesuffix('.py')}"
 
 
+@cache
 def locate(name: str) -> tuple[str, int] | None:
     """The file and line that define a dotted name, following imports. A module has line 0."""
-    parts = name.split(".")
-    for split in range(len(parts), 0, -1):
-        stem = "/".join(parts[:split])
-        for path in (f"{stem}.py", f"{stem}/__init__.py"):
-            if parts[0] == LIBRARY.name and (LIBRARY.parent / path).is_file():
-                return _within(path, parts[split:])
+    script = jedi.Script(f"import rsm\n{name}", project=PROJECT, environment=ENVIRONMENT)
+    for found in script.goto(follow_imports=True):
+        if found.module_path and found.module_path.is_relative_to(LIBRARY):
+            path = found.module_path.relative_to(LIBRARY.parent).as_posix()
+            return path, 0 if found.type == "module" else found.line
     return None
-
-
-def _within(path: str, names: list[str]) -> tuple[str, int] | None:
-    scope: Any = ast.parse((LIBRARY.parent / path).read_bytes())
-    for depth, name in enumerate(names):
-        found = (node for node in getattr(scope, "body", ()) if name in _bound(node))
-        if (scope := next(found, None)) is None:
-            return None
-        if isinstance(scope, ast.ImportFrom):
-            return locate(".".join([scope.module or "", *names[depth:]]))
-    return path, getattr(scope, "lineno", 0)
-
-
-def _bound(node: ast.stmt) -> list[str]:
-    """The names that a statement defines."""
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return [node.name]
-    if isinstance(node, ast.ImportFrom):
-        return [alias.name for alias in node.names]
-    names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
-    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
 
 
 def imported_by(code: str) -> list[str]:
@@ -99,8 +81,7 @@ def pages(app: Sphinx) -> Iterator[tuple[str, dict[str, str], str]]:
     for path in sorted(wanted(app.env)):
         file = (LIBRARY.parent if path.startswith("rsm/") else Path(app.srcdir)) / path
         if file.is_file():
-            code = highlight(
-                file.read_text("utf-8"), PythonLexer(), HtmlFormatter(linespans="line")
-            )
+            formatter = HtmlFormatter(linespans="line")
+            code = highlight(file.read_text("utf-8"), PythonLexer(), formatter)
             body = f'<h1>{escape(path)}</h1><div class="rsm-source highlight-python">{code}</div>'
             yield page_of(path), {"title": escape(path), "body": body}, "page.html"

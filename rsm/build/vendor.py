@@ -1,6 +1,6 @@
-"""What the site serves and no wheel ships: MathJax, and Python for the browser.
+"""What the site serves to run in the browser: MathJax, Python, and this library.
 
-They come through the user's own npm and pip, once for each folder in which the site is built.
+The first two come through the user's own npm and pip, once for each folder that holds a site.
 """
 
 import json
@@ -11,12 +11,25 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from rsm.build.contents import LIBRARY, files_under
+from rsm.playground import room
 
 MATHJAX, PYODIDE = "mathjax@3.2.2", "pyodide@314.0.8"
 WANTED = re.compile(r"tex-svg-full\.js|pyodide(-lock\.json|\.mjs|\.asm\.\w+)|python_stdlib\.zip")
 WHEELS = "numpy==2.6.0", "msgspec==0.23.0"
 BROWSER = "--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32", "--only-binary=:all:"
 SECONDS = 120  # for each download
+
+
+def write_library(path: Path) -> None:
+    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+        for file in sorted(LIBRARY.rglob("*.py")):
+            if "_book" not in (name := file.relative_to(LIBRARY.parent)).parts:
+                archive.writestr(name.as_posix(), file.read_bytes())
+        for file in files_under(room.folder()):
+            archive.writestr(f"{room.INPUTS}/{file.name}", file.read_bytes())
 
 
 def fetch(folder: Path, package: str, wheels: tuple[str, ...] = ()) -> bool:

@@ -1,5 +1,6 @@
 """`rsm book` and `rsm report`."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -12,18 +13,11 @@ from rsm.extras import require
 @click.option("--only", metavar="NAME", multiple=True, help="Rerun this notebook alone.")
 @click.option("--all", "every", is_flag=True, help="Rerun every notebook, changed or not.")
 @click.option("--full", is_flag=True, help="Compute the recorded results again too.")
-@click.option(
-    "--refresh", is_flag=True, help="Compute again the records that are stale or missing."
-)
+@click.option("--refresh", is_flag=True, help="Compute the records that are stale or missing.")
 @click.option("--no-execute", is_flag=True, help="Build the site from the notebooks as they are.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the sweeps on this Dask cluster.")
 @click.option("--pdf", is_flag=True, help="Also print the book to _build/paper.pdf.")
-@click.option(
-    "--jobs",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="Use this many processes.",
-)
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Use this many processes.")
 @click.option("--no-site", is_flag=True, help="Update the notebooks and their results only.")
 @click.option(
     "--check",
@@ -57,21 +51,23 @@ def book(
     if only and every:
         raise click.UsageError("give --only or --all, not both")
     require("site" if no_execute else "book", *["pdf"] * pdf, *["dask"] * bool(scheduler))
-    from rsm.build.book import BuildError, build_book, check_book
+    from rsm.build.book import build_book, check_book
     from rsm.build.pdf import find_chromium, print_book
-    from rsm.paper.parameters import address
+    from rsm.build.running import BuildError
+    from rsm.paper import parameters, records
 
     chromium = find_chromium() if pdf else None
-    run = "none" if no_execute else "all" if every else "changed"
-    recompute = "all" if full else "stale" if refresh else None
+    run = "none" if no_execute else "all" if every or full else "changed"
+    where = {"jobs": jobs, "scheduler": scheduler and parameters.address(scheduler)}
+    where = {name: value for name, value in where.items() if value}
+    os.environ[records.MODE] = "all" if full else "stale" if refresh else ""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        cluster = scheduler and address(scheduler)
         if check:
-            check_book(Path.cwd(), only, cluster, jobs)
+            check_book(Path.cwd(), only, **where)
             click.echo("The results are the book's.")
         else:
-            click.echo(build_book(Path.cwd(), only, run, recompute, cluster, jobs, not no_site))
+            click.echo(build_book(Path.cwd(), only, run, not no_site, **where))
         if chromium:
             click.echo(print_book(Path.cwd(), chromium))
     except BuildError as error:

@@ -2,25 +2,54 @@
 
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 
 from rsm.build import compare
+from rsm.build.book import is_stale
 from rsm.build.contents import notebook_names
-from rsm.build.notebooks import is_stale, outputs_of, read_executed, read_source, unsupported
-from rsm.build.presentation import parameters, tags_of
+from rsm.build.notebooks import outputs_of, read_executed, read_source, tags_of, unsupported
+from rsm.build.presentation import parameters
 from rsm.build.report import FOLDED, write_report
+from rsm.paper import Chapter, records
 
 ROOT = Path(__file__).parents[2]
 NAMES = notebook_names(ROOT)
-SWEEPS = [n for n in NAMES if "seeds" in [p.name for p in parameters(read_source(ROOT, n))]]
-# The parameters of a small rerun, where two seeds are not small enough.
-SMALL = {"scaling": {"objects": "100,1000"}}
-SMALL |= {name: {"seeds": 1} for name in ("perception", "language", "two_view", "outcomes")}
-# These go through whole outside data sets, however few the seeds. Their records stand in for that,
-# unless pytest is given --outside-data, as it is in CI.
-OUTSIDE = ("benchmark", "detector_bursts", "routines", "two_view", "outcomes")
+SWEEPS = [n for n in NAMES if "seeds" in parameters(read_source(ROOT, n))]
+SMALL = {"scaling": {"objects": "100,1000", "seeds": 2}}  # the others take one seed
+
+
+@pytest.fixture
+def run_cells(monkeypatch):
+    """Runs a notebook here, as far as the cell that holds `last`, and returns its globals.
+
+    To be quick it starts no kernel, shows no figure or slider, and takes records for outside data.
+    """
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv(records.MODE, "none")
+    monkeypatch.setattr(Chapter, "figure", lambda *_: None)
+    monkeypatch.setattr("rsm.paper.scrubber", lambda *_, **__: None)
+
+    def run(name, last, **given):
+        namespace = {}
+        for cell in read_source(ROOT, name).cells:
+            if cell.cell_type == "code":
+                exec(cell.source, namespace)
+                if "parameters" in tags_of(cell):
+                    namespace |= {"seeds": 1, "jobs": 1} | given
+                if last in cell.source:
+                    break
+        return namespace
+
+    return run
+
+
+def check_first_seed(name, folder):
+    assert all((folder / file).is_file() for file in ("runs.csv", "summary.csv", "summary.md"))
+    compare.write_sample(name, folder)
+    if name not in SMALL:
+        paper = (ROOT / "book" / "results" / name / compare.SAMPLE).read_text()
+        sample = compare.SAMPLE if (folder / compare.SAMPLE).exists() else "runs.csv"
+        assert compare.agree(paper, (folder / sample).read_text())
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -37,16 +66,17 @@ def test_a_notebook_is_current_small_and_clean(name):
 
 
 @pytest.mark.parametrize("name", SWEEPS)
-def test_a_small_rerun_repeats_the_papers_first_seed_and_makes_a_report(rerun, pytestconfig, name):
-    small = {"seeds": 2} | SMALL.get(name, {})
-    recorded = name in OUTSIDE and not pytestconfig.getoption("outside_data")
-    folder = rerun(name, recorded=recorded, **small)
-    assert all((folder / file).is_file() for file in ("runs.csv", "summary.csv", "summary.md"))
-    compare.write_sample(name, folder)
-    if small.keys() == {"seeds"} and name != compare.TIMED:
-        paper = (ROOT / "book" / "results" / name / compare.SAMPLE).read_text()
-        sample = compare.SAMPLE if small["seeds"] > 1 else "runs.csv"
-        assert compare.agree(paper, (folder / sample).read_text())
+def test_one_seed_repeats_the_papers_first(run_cells, tmp_path, name):
+    run_cells(name, "chapter.save(", out_dir=tmp_path, **SMALL.get(name, {}))
+    check_first_seed(name, tmp_path)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", SWEEPS)
+def test_papermill_reruns_a_whole_chapter_small_and_it_makes_a_report(rerun, name):
+    seeds = 1 if name in ("perception", "language", "two_view", "outcomes") else 2
+    folder = rerun(name, **{"seeds": seeds} | SMALL.get(name, {}))
+    check_first_seed(name, folder)
     write_report(folder / "out.ipynb", folder / "report.html")
     page = (folder / "report.html").read_text()
     assert "<img" in page and "{glue" not in page and "A widget is left out" not in page
@@ -59,22 +89,14 @@ def test_a_chapter_shows_code(name):
 
 
 @pytest.mark.parametrize(("name", "label"), [("main", "miss rate"), ("correlated", "strength")])
-def test_with_a_kernel_any_value_can_be_run(name, label):
-    cells = [cell for cell in read_source(ROOT, name).cells if cell.cell_type == "code"]
-    last = next(i for i, cell in enumerate(cells) if "any_value" in cell.source)
-    cells[0].source += "\nseeds, jobs, policies, scenarios = 2, 1, 'verify', 'moved'"
-    typing = f"""
-(_, box, refusal), picture = any_value.children[0].children, any_value.children[-1]
-box.value = 0.123
-first = picture.value
-assert "{label} 0.123" in first and "data:image" in first
-box.value = 0.987
-assert picture.value.partition("src=")[2] != first.partition("src=")[2]
-box.value = 7
-assert "from 0 to 1" in refusal.value
-"""
-    notebook = nbformat.v4.new_notebook(
-        cells=[*cells[: last + 1], nbformat.v4.new_code_cell(typing)]
-    )
-    client = NotebookClient(notebook, kernel_name="python3", resources={"metadata": {"path": ROOT}})
-    assert client.execute().cells[-1].execution_count == last + 2
+def test_live_any_value_can_be_run(run_cells, name, label):
+    shown = run_cells(name, "any_value", seeds=2, policies="verify", scenarios="moved")
+    row, _, picture = shown["any_value"].children
+    _, box, refusal = row.children
+    box.value = 0.123
+    first = picture.value
+    assert f"{label} 0.123" in first and "data:image" in first
+    box.value = 0.987
+    assert picture.value.partition("src=")[2] != first.partition("src=")[2]
+    box.value = 7
+    assert "from 0 to 1" in refusal.value

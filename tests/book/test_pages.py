@@ -1,8 +1,10 @@
 """The built site in Chromium, with no network and no kernel."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
-from urllib.parse import unquote, urldefrag, urlparse
+from urllib.parse import unquote, urldefrag, urljoin, urlparse
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
@@ -15,6 +17,8 @@ from rsm.build.pdf import find_chromium, print_book
 ROOT = Path(__file__).parents[2]
 PAGES = [page.name for page in contents.pages(ROOT)]
 CHAPTERS = [name for name in PAGES if name.startswith("notebooks/")]
+# Between them these have all that we add to the theme. The rest are visited in a thorough run.
+SAMPLE = ("book/index", "book/method", "book/manual/logs", "notebooks/main", "notebooks/two_view")
 # What we add to the theme.
 OURS = "article :is([class^=rsm-], figure, .text_html, .citation)"
 SERIOUS_FAULTS = """async ours => {
@@ -52,6 +56,11 @@ def visit(browser, site):
     return go
 
 
+@cache
+def article(site, name):
+    return BeautifulSoup((site / f"{name}.html").read_text("utf-8"), "html.parser").article
+
+
 def view(page, width, scheme):
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)
@@ -59,19 +68,27 @@ def view(page, width, scheme):
 
 
 @pytest.mark.parametrize("name", PAGES)
+def test_a_pages_links_and_pictures_lead_somewhere(site, name):
+    page, here = article(site, name), (site / f"{name}.html").as_uri()
+    assert all(image.get("alt") for image in page.select("figure img"))
+    for link in {x.get("href") or x["src"] for x in page.select("a[href], img[src]")}:
+        if link.startswith(("data:", "http")):
+            continue
+        address, anchor = urldefrag(urljoin(here, link))
+        target = Path(unquote(urlparse(address).path)).read_bytes()
+        is_there = not anchor or f'id="{unquote(anchor)}"'.encode() in target
+        assert is_there, link
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=() if x in SAMPLE else pytest.mark.thorough) for x in PAGES]
+)
 def test_a_page_is_whole_and_accessible_and_its_controls_work(visit, name):
     page = visit(name)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("[...document.querySelectorAll('figure img')].every(image => image.alt)")
     if formulas := page.locator("article .math").count():
         page.wait_for_function(f"document.querySelectorAll('mjx-container').length >= {formulas}")
         assert not page.locator("[data-mjx-error]").count()
-    for link in set(page.eval_on_selector_all("article a[href]", "all => all.map(a => a.href)")):
-        if link.startswith("file:"):
-            address, anchor = urldefrag(link)
-            target = Path(unquote(urlparse(address).path)).read_bytes()
-            is_there = not anchor or f'id="{unquote(anchor)}"'.encode() in target
-            assert is_there, link
 
     page.evaluate(AXE_SCRIPT)
     page.evaluate("document.querySelectorAll('.rsm-files details').forEach(d => d.open = true)")
@@ -97,7 +114,6 @@ def test_a_page_is_whole_and_accessible_and_its_controls_work(visit, name):
 
 def check_that_every_control_changes_what_is_shown_by_keyboard(page):
     assert page.locator("article :is([data-control], .text_html button:enabled)").count()
-    assert not page.locator("script[type*=widget]").count()  # each widget has a plain form
     shown = """widget => [...widget.querySelectorAll("img, p, td")]
         .filter(part => part.offsetParent).map(part => part.src ?? part.innerText)"""
     for widget in page.locator(".rsm-widget:not(.rsm-toy)").all():
@@ -119,11 +135,12 @@ def test_with_no_script_a_widget_still_shows_a_picture(browser, site):
 
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_a_chapter_links_to_its_notebook_source_and_numbers(site, name):
-    page = BeautifulSoup((site / f"{name}.html").read_text("utf-8"), "html.parser")
+    page = article(site, name)
     notebook, source, _ = (site / "notebooks" / a["href"] for a in page.select(".rsm-toolbar > a"))
     assert notebook.read_bytes() == (ROOT / f"{name}.ipynb").read_bytes()
     assert f"<h1>{name}.py</h1>" in source.read_text("utf-8")
     assert page.select(".rsm-toolbar .rsm-parameters dd")
+    assert not page.select("script[type*=widget]")  # each widget has a plain form
     tables = (ROOT / "book" / "results" / Path(name).name).glob("*.csv")
     assert {link.text for link in page.select("a[download]")} >= {table.name for table in tables}
     assert all(table.th.text for table in page.select("table.dataframe"))
@@ -133,14 +150,14 @@ def test_the_paper_shows_at_most_40_tables(site):
     """The manual is for looking things up, and is not counted. A widget counts as it opens."""
     tables = {}
     for name in (name for name in PAGES if not name.startswith("book/manual/")):
-        page = BeautifulSoup((site / f"{name}.html").read_text("utf-8"), "html.parser")
-        tables[name] = len(page.select("article table:not([hidden] table)"))
+        page = article(site, name)
+        tables[name] = len(page.select("table:not([hidden] table)"))
     assert sum(tables.values()) <= 40, tables
 
 
 @pytest.mark.parametrize("name", ["book/index", *CHAPTERS])
 def test_every_figure_table_and_slider_leads_to_its_numbers_and_its_command(site, name):
-    page = BeautifulSoup((site / f"{name}.html").read_text("utf-8"), "html.parser")
+    page = article(site, name)
     sliders = page.select(".rsm-widget:has([data-control])")
     tables = page.select("table.dataframe:not(.rsm-widget table)")
     for shown in [*page.select("figure:not(:has([src$='.svg']))"), *sliders, *tables]:
@@ -151,22 +168,25 @@ def test_every_figure_table_and_slider_leads_to_its_numbers_and_its_command(site
 
 
 def test_the_api_page_describes_what_the_manual_imports_and_links_to_its_source(site):
-    page = BeautifulSoup((site / "book/manual/api.html").read_text("utf-8"), "html.parser")
-    entries = page.select("article dl.py")
+    page = article(site, "book/manual/api")
+    entries = page.select("dl.py")
     assert [entry.dt["id"] for entry in entries if not entry.dd.text.strip()] == []
     assert [entry.dt["id"] for entry in entries if not entry.dt.select(".viewcode-link")] == []
     manual = "".join(file.read_text("utf-8") for file in ROOT.glob("book/manual/*.md"))
     imports = re.findall(r"^from rsm\S* import (.+)", manual, re.MULTILINE)
-    words = set(re.findall(r"\w+", page.article.get_text(" ")))
+    words = set(re.findall(r"\w+", page.get_text(" ")))
     assert set(", ".join(imports).split(", ")) - words == set()
 
 
-def test_the_pdf_has_every_chapter(site, browser):
-    from concurrent.futures import ThreadPoolExecutor
-
+@pytest.mark.parametrize("names", [SAMPLE[:4], pytest.param(PAGES, marks=pytest.mark.thorough)])
+def test_the_pdf_has_every_chapter(site, browser, tmp_path, names):
+    (tmp_path / "_build").mkdir()
+    (tmp_path / "_build" / "html").symlink_to(site)
+    (tmp_path / "_config.yml").symlink_to(ROOT / "_config.yml")
+    (tmp_path / "_toc.yml").write_text(f"chapters: {[{'file': name} for name in names]}")
     with ThreadPoolExecutor(1) as pool:  # one thread can run only one Playwright
-        paper = PdfReader(pool.submit(print_book, site.parents[1], find_chromium()).result())
-    assert len([entry for entry in paper.outline if not isinstance(entry, list)]) == len(PAGES)
-    assert sum(len(page.images) for page in paper.pages) > 2 * len(CHAPTERS)
+        paper = PdfReader(pool.submit(print_book, tmp_path, find_chromium()).result())
+    assert len([entry for entry in paper.outline if not isinstance(entry, list)]) == len(names)
+    assert sum(len(page.images) for page in paper.pages) > 2 * len(set(CHAPTERS) & set(names))
     text = "".join(page.extract_text() for page in paper.pages)
     assert [leak for leak in ("\\(", "\\[", "<IPython", "~rsm.", str(ROOT)) if leak in text] == []

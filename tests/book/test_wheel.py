@@ -10,7 +10,7 @@ UNPACK = """
 from pathlib import Path
 from rsm.build import contents
 assert contents.LIBRARY.parent == Path.cwd()
-contents.unpack(Path("empty"))
+contents.prepare(Path("empty"))
 """
 
 

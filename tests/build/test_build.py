@@ -7,19 +7,27 @@ import sys
 import pytest
 
 from rsm.build import book as build
+from rsm.build import running
+from rsm.build.book import is_stale
 from rsm.build.compare import agree
-from rsm.build.notebooks import is_stale, read_executed
+from rsm.build.notebooks import read_executed
 from rsm.build.sources import locate
 from rsm.paper import records
 
-NOTEBOOK = """# %% [markdown]
+OPENING = """# %% [markdown]
 # # Tiny
 
 # %% tags=["parameters"]
 out_dir = None
 
 # %%
-import pandas as pd
+"""
+# It imports nothing, and so runs in a third of the time of one with a `Chapter`.
+PLAIN = """answer, share = 41, 0.25
+open(f"{out_dir}/summary.csv", "w").write(f"answer\\n{answer}\\n")
+display({"text/plain": str(share)}, raw=True, metadata={"scrapbook": {"name": "share"}})
+"""
+RECORDING = """import pandas as pd
 
 from rsm.paper import Chapter
 
@@ -33,7 +41,7 @@ chapter.table("slow", chapter.record("slow", lambda: {"t": table}, ["method 1"],
 @pytest.fixture
 def book(tmp_path, monkeypatch):
     (tmp_path / "notebooks").mkdir()
-    (tmp_path / "notebooks" / "tiny.py").write_text(NOTEBOOK)
+    (tmp_path / "notebooks" / "tiny.py").write_text(OPENING + PLAIN)
     (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: notebooks/tiny\n")
     (tmp_path / "_config.yml").write_text("sphinx: {extra_extensions: [rsm.build.sphinx]}\n")
     monkeypatch.chdir(tmp_path)
@@ -53,23 +61,44 @@ def kept(book):
 
 
 def test_only_changes_rerun_and_failures_leave_the_results_whole(book, rsm_cli):
-    assert rsm_cli("book", "--refresh").status == 0
+    assert rsm_cli("book").status == 0
     before = kept(book)
     assert "unchanged" in rsm_cli("book").err
+    (book / "mine.py").write_text("")
+    assert "unchanged" not in rsm_cli("book").err and kept(book) == before
 
-    edit(book, "[41]", "[42]")
+    edit(book, "41", "42")
     for failure, cause in [
         ("1 / 0", "ZeroDivisionError"),
         ("import os; os._exit(1)", "kernel died"),
     ]:
-        edit(book, "chapter.table(", f"{failure}\nchapter.table(")
+        edit(book, "display(", f"{failure}\ndisplay(")
         done = rsm_cli("book")
         assert done.status == 1 and "notebook tiny failed" in done.err and cause in done.err
         assert kept(book) == before
         edit(book, f"{failure}\n", "")
 
 
+def test_two_notebooks_run_at_once_and_share_the_cores(book, rsm_cli, monkeypatch):
+    meeting = """import os, time
+open("{0}", "w").close()
+deadline = time.time() + 120
+while not os.path.exists("{1}"):
+    assert time.time() < deadline
+    time.sleep(0.05)
+open(f"{{out_dir}}/jobs.csv", "w").write(str(jobs))
+"""
+    for names in [("tiny", "other"), ("other", "tiny")]:
+        (book / "notebooks" / f"{names[0]}.py").write_text(OPENING + meeting.format(*names))
+    with (book / "_toc.yml").open("a") as contents:
+        contents.write("chapters: [{file: notebooks/other}]\n")
+    monkeypatch.setattr(running, "cpu_count", lambda: 6)
+    assert rsm_cli("book").status == 0
+    assert [file.read_text() for file in book.glob("book/results/*/jobs.csv")] == ["3", "3"]
+
+
 def test_a_rerun_without_the_outside_data_changes_no_file(book, rsm_cli, monkeypatch):
+    edit(book, PLAIN, RECORDING)
     edit(book, '"a step")', '"a step", always=True)')
     edit(book, 'lambda: {"t": table}', 'lambda: fetch("a.csv", None) and {"t": table}')
     edit(book, "import pandas", "from rsm.experiments.data import fetch\nimport pandas")
@@ -84,8 +113,7 @@ def test_a_rerun_without_the_outside_data_changes_no_file(book, rsm_cli, monkeyp
 
 
 def test_a_readers_first_run_leaves_the_files_if_only_last_digits_differ(book, rsm_cli):
-    edit(book, "[41]", "[float(open('digits').read())]")
-    edit(book, 'chapter.table("slow"', '# chapter.table("slow"')
+    edit(book, "41", "open('digits').read()")
 
     def run_in_a_new_clone(digits, *options):
         (book / "digits").write_text(digits)
@@ -99,13 +127,12 @@ def test_a_readers_first_run_leaves_the_files_if_only_last_digits_differ(book, r
 
 
 def test_the_readme_follows_a_rerun(book, rsm_cli):
-    edit(book, "chapter.save(", "chapter.quote(share=0.25)\nchapter.save(")
     (book / "book").mkdir()
     quote = "[It](../notebooks/tiny.ipynb#a) gets {glue:text}`/notebooks/tiny.ipynb::share:.0%`."
     (book / "book" / "index.md").write_text(f"No.\n<!-- for the README -->\n{quote}\n<!-- end -->")
     readme, form = book / "README.md", "Mine.\n<!-- from book/index.md -->\n{}\n<!-- end -->\n"
     readme.write_text(form.format("Old."))
-    assert rsm_cli("book", "--refresh").status == 0
+    assert rsm_cli("book").status == 0
     assert readme.read_text() == form.format("[It](notebooks/tiny.ipynb#a) gets 25%.")
 
     (book / "book" / "index.md").write_text(
@@ -120,6 +147,7 @@ def test_a_changed_method_makes_its_record_stale_and_nbval_notices(book, rsm_cli
         command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "notebooks"]
         return subprocess.run(command, capture_output=True).returncode
 
+    edit(book, PLAIN, RECORDING)
     rsm_cli("book", "--refresh")
     record = book / "book" / "results" / "tiny" / "recorded" / "slow_t.csv"
     assert nbval() == 0
@@ -136,20 +164,19 @@ def test_check_fails_on_another_result_and_writes_nothing(book, rsm_cli):
     (old := book / "book" / "results" / "tiny" / "old.csv").parent.mkdir(parents=True)
     old.write_text("left\n1\n")
     edit(book, "# # Tiny", "# # Tiny\n# {glue:text}`share:.0%`")
-    edit(book, "chapter.save(", "chapter.claim(True, share=0.25)\nchapter.save(")
-    assert rsm_cli("book", "--refresh", "--no-site", "--jobs", "1").status == 0
+    assert rsm_cli("book", "--no-site", "--jobs", "1").status == 0
     assert not old.exists()
     before = kept(book)
 
     edit(book, "0.25", "0.2501")
     assert rsm_cli("book", "--check").status == 0
     edit(book, "0.2501", "0.26")
-    edit(book, "[41]", "[42]")
+    edit(book, "41", "42")
     done = rsm_cli("book", "--check")
     assert done.status == 1 and kept(book) == before
-    assert "summary.csv had '41', and now has '42'" in done.err and "'share = 0.26'" in done.err
+    assert "summary.csv had '41', and now has '42'" in done.err and "'0.26'" in done.err
 
-    edit(book, "claim(True", "claim(False")
+    edit(book, "display(", "# display(")
     done = rsm_cli("book")
     assert done.status == 1 and "tiny quotes what its run did not offer: share" in done.err
 

@@ -1,6 +1,7 @@
 """`rsm report`, and the controls that it shares with the site, on a rerun of a small notebook."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -8,10 +9,11 @@ import jupytext
 import nbformat
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from rsm.build.notebooks import KERNEL
-from rsm.build.prose import Prose
+from rsm.build.report import write_report
 
 NAME = '<img src=x onerror="document.title=1">*a* {glue:text}`rate` </script>'
 SOURCE = r"""
@@ -71,8 +73,6 @@ scrubber(draw, axes, "A bar", ["table", 0.25], True)
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    from rsm.build.report import write_report
-
     folder, source = tmp_path_factory.mktemp("report"), jupytext.reads(SOURCE, "py:percent")
     source.metadata["kernelspec"] = KERNEL
     nbformat.write(source, folder / "unrun.ipynb")
@@ -100,7 +100,7 @@ def visit(browser, folder):
 
 def test_a_report_has_its_parameters_numbers_and_maths(visit):
     page = visit()
-    assert " ".join(page.locator("article > p").first.inner_text().split()) == (
+    assert " ".join(page.locator("h1 + p").first.inner_text().split()) == (
         f"{NAME} found 81% [Rosen et al., 2016]. See Fig. 1, (1) and the method."
     )
     assert page.locator(".rsm-parameters dt").all_inner_texts() == ["seeds", "policy"]
@@ -112,6 +112,8 @@ def test_a_report_has_its_parameters_numbers_and_maths(visit):
     assert page.locator("math").count() == 2 and page.locator("mfrac").count() == 1
     assert page.locator("table.dataframe th").first.inner_text() == "policy"
     assert page.title() == "A sample" and not page.locator("img[src=x]").count()
+    assert page.locator("h2").all_inner_texts() == ["This run", "References"]
+    assert "Rosen" in page.inner_text(".citation") and page.inner_text(".eqno") == "(1)"
 
 
 def test_a_slider_works_by_keyboard_and_by_typing(visit):
@@ -208,26 +210,33 @@ def test_a_report_never_overwrites_its_notebook(folder, rsm_cli):
     assert done.status == 2 and nbformat.read(folder / "out.ipynb", 4).cells
 
 
-@pytest.mark.parametrize(
-    ("markdown", "left"),
-    [
-        ("One. Two GONE, e.g. this. Three is 0.5.", "<p>One. Three is 0.5.</p>"),
-        (
-            "**Bold. GONE** here. `a. b` stays.",
-            "<p><strong>Bold. </strong><code>a. b</code> stays.</p>",
-        ),
-        ("Velez et al. saw `a. b` at GONE! Kept?", "<p>Kept?</p>"),
-        ('It said "no." Then\nGONE.', '<p>It said "no." </p>'),
-        ("- GONE.\n- Kept.\n  - GONE", "<ul><li>Kept.</li></ul>"),
-        ("- GONE", ""),
-        ("Kept. {glue:text}`/notebooks/other.ipynb::rate:.0%` is another run's.", "<p>Kept. </p>"),
-        (
-            "| a |\n|---|\n| GONE |",
-            "<table><thead><tr><th>a</th></tr></thead><tbody><tr><td>–</td></tr></tbody></table>",
-        ),
-        (":::{note}\nGONE. Kept.\n:::", "<aside><p><b>Note. </b></p><p>Kept.</p></aside>"),
-    ],
-)
-def test_only_the_unsupported_sentence_is_left_out(markdown, left):
-    prose = Prose({"rate": {"text/plain": "0.5"}}, None, {})
-    assert prose.render(markdown.replace("GONE", "{glue:text}`gone:.1f`")).replace("\n", "") == left
+SENTENCES = {
+    "One. Two GONE, e.g. this. Three is 0.5.": "<p>One. Three is 0.5.</p>",
+    "**Bold. GONE** here. `a. b` stays.": "<p><strong>Bold. </strong><code>a. b</code> stays.</p>",
+    "Velez et al. saw `a. b` at GONE! Kept?": "<p>Kept?</p>",
+    'It said "no." Then\nGONE.': '<p>It said "no." </p>',
+    "- GONE.\n- Kept.\n  - GONE": "<ul><li><p>Kept.</p></li></ul>",
+    "- GONE": "",
+    "Kept. {glue:text}`/notebooks/other.ipynb::rate:.0%` is another run's.": "<p>Kept. </p>",
+    "| a |\n|---|\n| GONE |": (
+        "<table><thead><tr><th><p>a</p></th></tr></thead>"
+        "<tbody><tr><td><p>–</p></td></tr></tbody></table>"
+    ),
+    ":::{note}\nGONE. Kept.\n:::": "<p>Note</p><p>Kept.</p>",
+    "See {eq}`far` and {term}`look`.": "<p>See an equation in the book and look.</p>",
+}
+
+
+def test_only_the_unsupported_sentence_is_left_out(folder, tmp_path):
+    notebook = nbformat.read(folder / "out.ipynb", 4)
+    for number, markdown in enumerate(SENTENCES):
+        prose = markdown.replace("GONE", "{glue:text}`gone:.1f`")
+        notebook.cells.append(nbformat.v4.new_markdown_cell(f"## Case {number}\n\n{prose}"))
+    nbformat.write(notebook, tmp_path / "in.ipynb")
+    write_report(tmp_path / "in.ipynb", tmp_path / "out.html")
+    page = BeautifulSoup((tmp_path / "out.html").read_text(), "html.parser")
+    for number, left in enumerate(SENTENCES.values()):
+        case = page.select_one(f"#case-{number}")
+        case.h2.extract()
+        bare = re.sub(r' class="[^"]*"|</?(span|div)[^>]*>|\n', "", case.decode_contents())
+        assert bare == left

@@ -1,4 +1,4 @@
-// Brings to life the toys of rsm/build/toys.py. It holds no model: worker.js runs the library.
+// Brings to life the toys of rsm/build/controls.py. It holds no model: worker.js runs the library.
 (() => {
   const WORKER = new URL("worker.js", document.currentScript.src);
   const queue = []; // requests in order; the worker has the first
