@@ -16,7 +16,6 @@ from rsm.language.labels import label_for
 from rsm.logs.asking import catch_up, duration, load, time_of, when, zone_of
 from rsm.memory import Bayes, Belief, Memory, Stay
 from rsm.memory.graph import numbered
-from rsm.memory.history import Found
 
 RUNNERS_UP, NEGLIGIBLE = 3, 0.001
 MOST_OTHERS = 5  # objects of one label that get a line each
@@ -47,18 +46,20 @@ def where(words: tuple[str, ...], path: str, at: str | None, sure: float, as_jso
     OBJECT is a label, or plain words such as "where is my red mug?".
     """
     memory = load(path)
-    label, now = _meant(memory, " ".join(words)), time_of(memory, at) if at else memory.now
-    if now < (last := memory.time or 0.0):
+    label = _meant(memory, " ".join(words))
+    now = time_of(memory, at) if at else memory.now
+    last = memory.time or 0.0
+    if now < last:
         return _where_it_was(memory, label, now, as_json)
     catch_up(memory, now)
-    (best, stays, _), *rest = _ranked(memory, label, now)
+    (best, stays, _), *rest = memory.objects(label, now)
     others = [found.belief for found in rest if found.belief.real >= LEAST_OTHER]
-    plans, is_sure = isinstance(memory.rule, Bayes), best.probability >= sure
-    look = memory.next_look(label, now, sure) if plans and not is_sure else None
+    is_bayes = isinstance(memory.rule, Bayes)
+    look = memory.next_look(label, now, sure) if is_bayes else None
+    seen_at = stays[-1].place if stays else None
     if as_json:
-        more = {"next_look": look and asdict(look), "others": [_fields(b) for b in others]}
         times = {"time": now, "last_frame": last, "last_frame_age": now - last}
-        seen_at = stays[-1].place if stays else None
+        more = {"next_look": look and asdict(look), "others": [_fields(b) for b in others]}
         say_json({**_fields(best), "last_seen_place": seen_at, **times, **more})
         return 0
     say(f"{label}: {_answer(best.place, best.probability)}")
@@ -70,19 +71,19 @@ def where(words: tuple[str, ...], path: str, at: str | None, sure: float, as_jso
         say(f"  camera     {DOUBTS[best.camera_doubt]}")
     if best.last_seen is not None:
         seen = f"{when(memory, best.last_seen)}, {duration(now - best.last_seen)} before"
-        say(f"  last seen  {f'at {stays[-1].place}, ' if stays else ''}{seen}")
+        say(f"  last seen  at {seen_at}, {seen}" if seen_at else f"  last seen  {seen}")
     if now > last:
         say(f"  last frame {when(memory, last)}, {duration(now - last)} before")
     if look:
         wait = f"in {duration(look.time - now)}" if look.time > now else "now"
-        spot = "a new viewpoint" * look.new_viewpoint
-        if look.spot:
-            spot += f"{' near ' * look.new_viewpoint}({look.spot[0]:.4g}, {look.spot[1]:.4g})"
-        say(f"  look next  at {look.place}, {wait}{f', from {spot}' if spot else ''}")
-    elif is_sure:
+        spots = ["a new viewpoint"] if look.new_viewpoint else []
+        spots += [f"({look.spot[0]:.4g}, {look.spot[1]:.4g})"] if look.spot else []
+        whence = f", from {' near '.join(spots)}" if spots else ""
+        say(f"  look next  at {look.place}, {wait}{whence}")
+    elif best.probability >= sure:
         say(f"  look next  {'check the camera' if best.camera_doubt else 'no need'}")
     else:
-        say(f"  look next  {'at a new place' if plans else 'this rule does not plan looks'}")
+        say(f"  look next  {'at a new place' if is_bayes else 'this rule does not plan looks'}")
     _say_others(label, others)
     return 0
 
@@ -104,33 +105,30 @@ def _where_it_was(memory: Memory, label: str, time: float, as_json: bool) -> int
     """The chance that it was there then, with the stay that covers the time or those around it."""
     if not isinstance(memory.rule, Bayes):
         raise InputError("--at is before the last frame, and this memory's rule keeps no history")
-    (best, stays, _), *rest = _ranked(memory, label, time)
-    during = next((stay for stay in stays if stay.first_seen <= time <= stay.last_seen), None)
-    before = next((stay for stay in reversed(stays) if stay.last_seen < time), None)
-    after = next((stay for stay in stays if stay.first_seen > time), None)
-    named = {
-        "stay": during,
-        "before": None if during else before,
-        "after": None if during else after,
-    }
+    (best, stays, _), *rest = memory.objects(label, time)
     others = [found.belief for found in rest if found.belief.place]
-    unseen = during and any(start < time < end for start, end, _ in during.unwatched)
-    unwatched = after and not (before or during) and after.empty_before is None
+    during = next((stay for stay in stays if stay.first_seen <= time <= stay.last_seen), None)
+    around = [] if during else stays
+    before = next((stay for stay in reversed(around) if stay.last_seen < time), None)
+    after = next((stay for stay in around if stay.first_seen > time), None)
+    spells = during.unwatched if during else ()
+    unwatched = [(start, end) for start, end, _ in spells if start < time < end]
+    is_too_early = after and not before and after.empty_before is None
     if as_json:
-        fields = _fields(best) | ({"place": None, "probability": None} if unwatched else {})
+        fields = _fields(best) | ({"place": None, "probability": None} if is_too_early else {})
         answer = {**fields, "time": time, "others": [_fields(belief) for belief in others]}
+        named = {"stay": during, "before": before, "after": after}
         say_json(answer | {key: stay and structs.asdict(stay) for key, stay in named.items()})
     else:
-        verdict = "not seen then" if unwatched else _answer(best.place, best.probability)
+        verdict = "not seen then" if is_too_early else _answer(best.place, best.probability)
         say(f"{label}, at {when(memory, time)}: {verdict}")
-        for heading, stay in zip(("seen", "before", "after"), named.values(), strict=True):
+        for heading, stay in {"seen": during, "before": before, "after": after}.items():
             if stay:
                 say(f"  {heading:<7}at {stay.place}, {' to '.join(_span(memory, stay))}")
-        for start, end, _ in during.unwatched if during else ():
-            if start < time < end:
-                say(f"  nobody looked from {when(memory, start)} to {when(memory, end)}")
+        for start, end in unwatched:
+            say(f"  nobody looked from {when(memory, start)} to {when(memory, end)}")
         _say_others(label, others)
-    return 0 if (during and not unseen) or best.probability >= DOUBTED else CANNOT_TELL
+    return 0 if (during and not unwatched) or best.probability >= DOUBTED else CANNOT_TELL
 
 
 @click.command("list")
@@ -156,19 +154,15 @@ def list_beliefs(path: str, at: str | None, place: str | None, as_json: bool) ->
         return say_json([_fields(belief) for _, belief in beliefs])
     if places and not beliefs:
         return say(f"Nothing is believed to be at {shortened(', '.join(places), 200)}.")
-    rows = [
-        (
-            shortened(name),
-            shortened(b.place or NOWHERE),
-            _share(b.probability),
-            "" if b.last_seen is None else when(memory, b.last_seen),
-            f"the camera may be {b.camera_doubt}"
-            if b.camera_doubt
-            else "doubted" * (b.real < DOUBTED),
-        )
-        for name, b in beliefs
-    ]
-    return say_table([("object", "place", "probability", "last seen", ""), *rows])
+    rows = [("object", "place", "probability", "last seen", "")]
+    for name, b in beliefs:
+        seen = "" if b.last_seen is None else when(memory, b.last_seen)
+        doubt = "doubted" if b.real < DOUBTED else ""
+        if b.camera_doubt:
+            doubt = f"the camera may be {b.camera_doubt}"
+        there = shortened(b.place or NOWHERE)
+        rows.append((shortened(name), there, _share(b.probability), seen, doubt))
+    return say_table(rows)
 
 
 @click.command()
@@ -178,7 +172,8 @@ def list_beliefs(path: str, at: str | None, place: str | None, as_json: bool) ->
 def history(words: tuple[str, ...], path: str, as_json: bool) -> None:
     """List where an OBJECT has stayed, and when it was seen there."""
     memory = load(path)
-    objects = memory.history(label := _meant(memory, " ".join(words)))
+    label = _meant(memory, " ".join(words))
+    objects = memory.history(label)
     if as_json:
         return say_json([[structs.asdict(stay) for stay in stays] for stays in objects])
     rows = [
@@ -233,15 +228,6 @@ def _places_meant(memory: Memory, words: str) -> list[str]:
     return [x for x, place in memory.places.items() if name in (x, place.room)]
 
 
-def _ranked(memory: Memory, label: str, at: float) -> list[Found]:
-    """At least one belief, the best supported first, each with its stays."""
-    if isinstance(memory.rule, Bayes):
-        ranked = memory.objects(label, at)
-    else:
-        ranked = [Found(belief, []) for belief in memory.instances(label, at)]
-    return ranked or [Found(memory.where(label, at), [])]
-
-
 def _span(memory: Memory, stay: Stay) -> tuple[str, str]:
     return when(memory, stay.first_seen), when(memory, stay.last_seen)
 
@@ -260,8 +246,8 @@ def _fields(belief: Belief) -> dict[str, Any]:
 
 
 def _runners_up(belief: Belief) -> list[tuple[str | None, float]]:
-    others = [(x, p) for x, p in belief.distribution.items() if x != belief.place]
-    return sorted((o for o in others if o[1] >= NEGLIGIBLE), key=lambda o: -o[1])[:RUNNERS_UP]
+    ranked = sorted(belief.distribution.items(), key=lambda item: -item[1])
+    return [(x, p) for x, p in ranked if x != belief.place and p >= NEGLIGIBLE][:RUNNERS_UP]
 
 
 def _answer(place: str | None, probability: float) -> str:

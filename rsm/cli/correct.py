@@ -31,25 +31,25 @@ def tell(label: str, place: str, path: str, at: str | None, as_json: bool) -> No
             f"the object and the place each need a name of 1 to {LONGEST_NAME:,} letters"
         )
     with _correcting(path) as buffer:
-        time = time_of(memory := buffer.memory(), at)
+        memory = buffer.memory()
+        time = time_of(memory, at)
         if memory.time is not None and time < memory.time:
             raise InputError(f"--at {at} is before the last frame, {when(memory, memory.time)}")
         label, labels = canonical(label), memory.labels()
         place = next((x for x in memory.places if canonical(x) == canonical(place)), place)
-        new = [] if place in memory.places else [f"the place {shortened(place)}"]
+        is_new_place = place not in memory.places
         catch_up(memory, time)
         memory.tell(label, place, time)
-        new += [
-            f"the object {shortened(x)}" for x in memory.labels() if x == label and x not in labels
-        ]
         buffer.tell(Told(time, label, place))
-    for name in new:
-        warn(f"{name} is new to this memory")
+    if is_new_place:
+        warn(f"the place {shortened(place)} is new to this memory")
+    is_label = label in memory.labels()  # and not the name of one object, such as "mug 2"
+    if is_label and label not in labels:
+        warn(f"the object {shortened(label)} is new to this memory")
     if as_json:
-        kind = label if label in memory.labels() else label.rpartition(" ")[0] or label
-        say_json(
-            {"object": label, "place": place, "probability": memory.presence(kind, place, time)}
-        )
+        kind = label if is_label else label.rpartition(" ")[0] or label
+        probability = memory.presence(kind, place, time)
+        say_json({"object": label, "place": place, "probability": probability})
     else:
         say(f"{label}: {place}, as of {when(memory, time)}")
 
@@ -61,7 +61,8 @@ def tell(label: str, place: str, path: str, at: str | None, as_json: bool) -> No
 def forget(words: tuple[str, ...], path: str, as_json: bool) -> None:
     """Drop every OBJECT of this label, with its history. A later sighting starts anew."""
     with _correcting(path) as buffer:
-        label = known_label(memory := buffer.memory(), " ".join(words))
+        memory = buffer.memory()
+        label = known_label(memory, " ".join(words))
         memory.forget(label)  # this is a copy with the newest frames, which may refuse
         buffer.forget(label)
     if as_json:

@@ -1,4 +1,7 @@
-"""The memory graph and its confidence rules."""
+"""The memory graph and its confidence rules.
+
+To follow a frame to a belief, read `memory`, `bayes`, `world`, `looks` and `home`, in this order.
+"""
 
 from rsm.memory.bayes import Bayes
 from rsm.memory.belief import Belief, Place, Rule, Stay

@@ -22,7 +22,6 @@ from rsm.memory.table import Array
 from rsm.memory.world import AS_BEFORE, CHANGED, CROWD, EMPTY, ITSELF, OCCUPIED, Forecast, World
 
 STRAY = 0.02  # the chance that a thing that is missed is reported at one particular wrong place
-PRESUMED = 0.2  # in a feed of sightings alone, the chance that a thing seen at a new place moved
 # A pace as quick as the looks cannot be told from misses, least of all by a camera that moves. So
 # in each look it loses this much of its chance of a move: from the same spot, and from another.
 TIE = (0.1, 0.8)
@@ -63,7 +62,7 @@ class Bayes:
         # 2. Associate each reading with a cell. The other cells in view were missed.
         reports = _associate(readings, frame, home, picture.marks)
         for cell in reports if source.sightings_only else ():
-            _presume_move(cell, frame, home)
+            corrections.presume_move(cell, frame, home)
         skipped = picture.hidden() | reports.keys()
         in_view = (cell for place in frame.places for cell in world.in_view(place))
         cells = [*reports, *(cell for cell in in_view if cell not in skipped)]
@@ -95,8 +94,9 @@ class Bayes:
         health.recover(frame.time, home.history.has_any(reports))
         chance = update.states[:, OCCUPIED].sum(1)
         table = np.array([looked_before, foreseen, chance, expected, update.wear[:, OCCUPIED]])
-        outcomes = list(map(Outcome, cells, *table.tolist()))
-        return home.note(frame, reports, outcomes, picture.marks)
+        outcomes = map(Outcome, cells, *table.tolist())
+        home.history.note(reports, outcomes, frame.time, world)
+        return home.note(frame, reports, picture.marks)
 
     def objects(self, label: str, at: float) -> list[Found]:
         """A label's objects, the best supported first. The past is answered from their stays."""
@@ -119,7 +119,8 @@ class Bayes:
 
     def as_of(self, time: float, name: str | None = None) -> Self:
         """The rule, or a copy that has heard the corrections of a name up to a later time."""
-        if not corrections.are_due(self.home, time, name):
+        due = {self.home.label_of(told.label) for told in self.home.waiting if told.time <= time}
+        if not due or (name is not None and self.home.label_of(name) not in due):
             return self
         twin = self.copy()
         corrections.hear(twin.home, time)
@@ -172,7 +173,8 @@ class Bayes:
         count, readings = len(forecast.rows), reports.values()
         stray = self.settings.noise.wrong / 4 if self.settings.noise else STRAY
         reported, unreported = forecast.wanted[: len(reports)], forecast.wanted[len(reports) :]
-        likelihood, strayed, missed = np.ones((count, 2, 2)), np.zeros(count), np.zeros(count)
+        strayed, missed = np.zeros((2, count))
+        likelihood = np.ones((count, 2, 2))
         likelihood[forecast.wanted] = weighed
 
         seconds = np.minimum(frame.time - forecast.cells.looked[unreported], 1)
@@ -233,21 +235,3 @@ def _misfit(seen: Detection, cell: int, home: Home) -> tuple[float, float]:
     if seen.position and visit.position and not visit.ended:
         return math.dist(seen.position, visit.position), -visit.last_seen
     return math.inf, -visit.last_seen
-
-
-def _presume_move(cell: int, frame: Frame, home: Home) -> None:
-    """Sightings alone never show that a thing has left, so a label's only object may have.
-
-    One that has gone to and fro within the hour may well be two.
-    """
-    world, (label, place) = home.world, home.world.names[cell]
-    if not 2 < len(world.of.get(label, ())) <= CROWD or world.chance(cell) > 0.5:
-        return
-    known = [found for found in home.ranked(label, frame.time) if found.cell]
-    if len(known) != 1 or known[0].belief.place in frame.places or not (old := known[0].cell):
-        return
-    lately = [stay.place for stay in known[0].stays[-3:] if frame.time - stay.last_seen < 3600]
-    if len(lately) == 3 and place in lately:
-        world.assume(label, {old: 1 - PRESUMED**3, cell: SURE}, frame.time)
-    else:
-        world.assume(label, {cell: PRESUMED, old: 1 - PRESUMED}, frame.time)

@@ -1,17 +1,21 @@
-"""What a person tells the memory or takes back, and how an object is put into the model."""
+"""Beliefs that are set without a look: by a person's word, by a presumed move, or from a file."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import structs
 
 from rsm.errors import InputError
-from rsm.frame import Position
+from rsm.frame import Frame, Position
 from rsm.memory.belief import Stay, Told
 from rsm.memory.history import SURE, Found, Visit
 from rsm.memory.home import Home
+from rsm.memory.table import LEAST
+from rsm.memory.world import CROWD, World
 
 TOLD = 0.995  # the chance that a person is right
+PRESUMED = 0.2  # in a feed of sightings alone, the chance that a thing seen at a new place moved
 
 
 class Thing(NamedTuple):
@@ -44,12 +48,6 @@ def hear(home: Home, time: float) -> None:
         _move(home, home.waiting.pop(0))
 
 
-def are_due(home: Home, time: float, name: str | None) -> bool:
-    """Whether any corrections, of one name or of all, are waiting for a time or an earlier one."""
-    due = {home.label_of(told.label) for told in home.waiting if told.time <= time}
-    return bool(due) if name is None else home.label_of(name) in due
-
-
 def forget(home: Home, label: str) -> None:
     """Drop a label. A thing that has another name as well is kept under that."""
     if label not in home.aliases and (kind := home.label_of(label)) != label:
@@ -69,6 +67,27 @@ def forget(home: Home, label: str) -> None:
     world.forget(label)
 
 
+def presume_move(cell: int, frame: Frame, home: Home) -> None:
+    """Sightings alone never show that a thing has left, so a label's only object may have.
+
+    One that has gone to and fro within the hour may well be two.
+    """
+    world, (label, place) = home.world, home.world.names[cell]
+    if not 2 < len(world.of.get(label, ())) <= CROWD or world.chance(cell) > 0.5:
+        return
+    known = [found for found in home.ranked(label, frame.time) if found.cell]
+    if len(known) != 1:
+        return
+    belief, stays, old = known[0]
+    if not old or belief.place in frame.places:
+        return
+    lately = [stay.place for stay in stays[-3:] if frame.time - stay.last_seen < 3600]
+    if len(lately) == 3 and place in lately:
+        _assume(world, label, {old: 1 - PRESUMED**3, cell: SURE}, frame.time)
+    else:
+        _assume(world, label, {cell: PRESUMED, old: 1 - PRESUMED}, frame.time)
+
+
 def plant(home: Home, label: str, things: list[Thing], time: float) -> list[int]:
     """Make these a label's only objects. Returns the cell of each one's last stay."""
     world, history = home.world, home.history
@@ -84,7 +103,8 @@ def plant(home: Home, label: str, things: list[Thing], time: float) -> list[int]
             if place == stays[-1].place:
                 last_cells.append(cell)
                 taken.add(cell)
-    world.assume(label, dict(sorted(chances.items(), key=lambda item: -item[1])), time)
+    likeliest_first = sorted(chances.items(), key=lambda item: -item[1])
+    _assume(world, label, dict(likeliest_first), time)
 
     history.lost[label] = []
     for cell, (stays, belief, position, _) in zip(last_cells, things, strict=True):
@@ -96,6 +116,24 @@ def plant(home: Home, label: str, things: list[Thing], time: float) -> list[int]
         else:
             visit.earlier = stays[:-1]
     return last_cells
+
+
+def _assume(world: World, label: str, chances: Mapping[int, float], time: float) -> None:
+    """Take these as the occupancy of a label's cells. The first gets the mover, if it can."""
+    rows = np.array(world.of[label])
+    cells, left = world.cells.take(rows), 1.0
+    pace, before = cells.mover.sum(0), cells.occupancy()
+    cells.mover[:], cells.twin[:], cells.time[:] = 0, 0, time
+    index = {cell: i for i, cell in enumerate(world.of[label])}
+    for cell, chance in chances.items():
+        share = min(left, chance) * cells.roams[i := index[cell]]
+        cells.mover[i], left = share * pace, left - share
+        cells.twin[i] = (chance - share) / (1 - share + LEAST)
+    cells.mover[0] = left * pace
+    after = cells.occupancy()
+    grown = np.array([1 - after, after]) / (np.array([1 - before, before]) + LEAST)
+    cells.wear += np.log(np.maximum(grown, 1)).T
+    world.cells.put(rows, cells)
 
 
 def _move(home: Home, told: Told) -> None:
@@ -110,8 +148,8 @@ def _move(home: Home, told: Told) -> None:
     thing = Thing([], {})
     if moved := max(named, key=fit, default=None):
         thing = Thing.of(moved) if moved.belief.place == place else Thing(moved.stays, {})
-        for same in [x for x in others if (x.stays, x.cell) == (moved.stays, moved.cell)][:1]:
-            others.remove(same)
+        if same := [x for x in others if x.stays == moved.stays and x.cell == moved.cell]:
+            others.remove(same[0])
 
     stays = [*thing.stays, Stay(place, time, time, TOLD)]
     if thing.stays and (last := thing.stays[-1]).place == place and last.empty_after is None:

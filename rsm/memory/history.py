@@ -91,7 +91,7 @@ class History(Struct):
     lost: dict[str, list[list[Stay]]] = {}  # the objects of each label that are at no known place
 
     def note(
-        self, reports: dict[int, Reading], outcomes: list[Outcome], time: float, world: World
+        self, reports: dict[int, Reading], outcomes: Iterable[Outcome], time: float, world: World
     ) -> None:
         """Take in a frame."""
         for outcome in outcomes:

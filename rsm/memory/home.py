@@ -14,9 +14,9 @@ from msgspec import Struct, field
 from rsm.evidence import likeliest
 from rsm.frame import Frame
 from rsm.memory.belief import Belief, Stay, Told, or_nowhere
-from rsm.memory.boxes import Mark, Reading
+from rsm.memory.boxes import Mark
 from rsm.memory.doubts import Doubt
-from rsm.memory.history import FAINT, Found, History, Outcome
+from rsm.memory.history import FAINT, Found, History
 from rsm.memory.table import LEAST, Array
 from rsm.memory.world import Forecast, World, either
 
@@ -68,12 +68,14 @@ class Home(Struct):
             return 0.0
         cells, mover, twin = self.occupancy(Forecast(world, world.of[label], at))
         here = [world.names[cell][1] == place for cell in cells]
-        return float(1 - max(1 - mover[here].sum(), 0) * (1 - twin[here]).prod())
+        no_mover = max(1 - mover[here].sum(), 0)
+        return float(1 - no_mover * (1 - twin[here]).prod())
 
     def occupancy(self, forecast: Forecast) -> tuple[list[int], Array, Array]:
         """One label's cells, the likeliest first, with the chance of its mover and of a twin."""
         cells = forecast.rows[1:]  # the first is "away"
-        mover, twin = forecast.mover[1:].sum(1).sum(1), forecast.twins()[1:]
+        mover = forecast.mover[1:].sum(1).sum(1)
+        twin = forecast.twins()[1:]
         for i, cell in enumerate(cells if self.doubts else ()):
             if doubt := self.doubts.get(self.world.names[cell][1]):
                 trust = doubt.trust(forecast.time)
@@ -105,15 +107,8 @@ class Home(Struct):
         label, _, number = name.rpartition(" ")
         return label if label in self.world.of and number.isdecimal() and int(number) else name
 
-    def note(
-        self,
-        frame: Frame,
-        reports: dict[int, Reading],
-        outcomes: list[Outcome],
-        marks: dict[int, Mark],
-    ) -> None:
-        """After a look: keep the history, and call a thing by any label that it often gets."""
-        self.history.note(reports, outcomes, frame.time, self.world)
+    def note(self, frame: Frame, reports: Iterable[int], marks: dict[int, Mark]) -> None:
+        """After a look: drop the doubts, and call a thing by any label that it often gets."""
         for place in frame.places if self.doubts else ():
             self.doubts.pop(place, None)
         for cell in (cell for cell in reports if cell in marks and len(marks[cell].said) > 1):

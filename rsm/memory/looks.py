@@ -109,8 +109,9 @@ def classes_of(settings: Settings) -> Classes:
     occupied = (1 - BLIND) * occupied + BLIND * clear
     if noise := settings.noise:
         kinds, ghosts = {(noise.burst + TINY, np.inf): 1.0}, {(0, 0): 1.0}
-        rates = np.array([RATES[0], np.clip(1 - noise.miss_rate, RATES[0], 1 - RATES[0])])
-        empty, occupied = np.eye(2)[:1], np.eye(2)[None, 1:]
+        least = RATES.min()
+        rates = np.array([least, np.clip(1 - noise.miss_rate, least, 1 - least)])
+        empty, occupied = np.array([[1.0, 0.0]]), np.array([[[0.0, 1.0]]])
 
     by_rate = np.stack(np.broadcast_arrays(empty[:, None], occupied), axis=2)
     by_kind = (1 - ODD**2) * np.eye(len(kinds)) + ODD**2 / len(kinds)
@@ -155,7 +156,7 @@ class Weighed(NamedTuple):
 
     likelihood: Array  # by cell, then empty or occupied, then as before or just changed
     fit: Array  # the same by class, over `likelihood`
-    sights: Sights  # with the look noted, though not yet in `fit` and `vote`
+    sights: Sights  # with the look noted; `fit` and `vote` are what is left of them before it
     echo: "Echo | None"
 
 
@@ -184,14 +185,14 @@ class ErrorModel(Struct):
     def weigh(self, glance: Glance, settings: Settings, other: "ErrorModel | None") -> Weighed:
         """The likelihood of a look. `other` is a camera that may have seen the same picture."""
         classes, sights = classes_of(settings), self._recall(glance)
-        hit = np.sign(glance.scores)
+        hit = np.sign(glance.scores)  # 1 for a report, and 0 for a miss
         seconds = np.maximum(glance.time - sights.time, 1e-3)[:, None]
         metres = np.hypot(*(sights.spot - glance.spot).T)[:, None]
         watched = np.minimum(seconds, 1)
 
         # A class lasts until what is in the cell is new, or it drifts.
         drift = settings.drift * (DRIFT[0] * seconds + DRIFT[1] * watched)
-        drift = drift * FLEETING[(sights.hit + sights.ever).astype(int)]
+        drift = drift * FLEETING[(sights.ever + sights.hit).astype(int)]
         kept = np.exp(sights.wear - glance.wear - drift)
         own = np.where(sights.hit, kept[:, OCCUPIED], kept[:, EMPTY])
         sights.vote = own[:, None, None] * faded(sights.vote, seconds[:, 0], settings)
@@ -211,7 +212,8 @@ class ErrorModel(Struct):
         weight = settings.score_weight * settings.scores
         score = score_factor(glance.scores[:, None], classes.rate, sights.even[:, None], weight)
         novelty, seen_again = 1 - repeat[:, :1], hit * sights.hit
-        watch = sights.watch + seen_again * (watched * ((metres < 0.1) | (seconds < 1)))[:, 0]
+        is_steady = (metres < 0.1) | (seconds < 1)
+        watch = sights.watch + seen_again * (watched * is_steady)[:, 0]
         steady = steadiness(sights.watch[:, None], watch[:, None], classes.seconds)
         outcome = outcome * steady * score**novelty
         afresh = afresh * score
@@ -313,7 +315,7 @@ class Echo:
         self.closeness = (here * np.exp((theirs.time - glance.time) / longest))[:, None]
 
     def mix(self, alone: Array, before: Array, prior: Array) -> Array:
-        """The fit with the look, from that if it is `alone` and that `before` it."""
+        """The fit after the look: as `before` if it is an echo, and else as if it stood `alone`."""
         again = (self.closeness * self.mean)[:, None]
         same = self.agrees[:, None, None] * before
         fit = chance_of_outcome(again, same, alone)

@@ -57,15 +57,15 @@ class Memory:
 
         A label that was never seen is at no known place.
         """
-        if objects := self.objects(label, at):
-            return objects[0].belief
-        return Belief(canonical(label), None, {None: 1.0}, real=0.0)
+        return self.objects(label, at)[0].belief
 
     def objects(self, label: str, at: float | None = None) -> list[Found]:
-        """Each belief of `instances` with its stays. A label that has none has its best ghost."""
+        """Each belief of `instances` with its stays. With none, it has what `where` answers."""
         if isinstance(self.rule, Bayes):
-            return self.rule.objects(canonical(label), self._when(at))
-        return [Found(belief, []) for belief in self.instances(label, at)]
+            found = self.rule.objects(canonical(label), self._when(at))
+        else:
+            found = [Found(belief, []) for belief in self.instances(label, at)]
+        return found or [Found(Belief(canonical(label), None, {None: 1.0}, real=0.0), [])]
 
     def instances(self, label: str, at: float | None = None) -> list[Belief]:
         """A belief for each object with this label, the best supported first.
@@ -202,7 +202,9 @@ class Memory:
 
     def copy(self) -> Self:
         """An independent copy, to try a different future from the same past."""
-        return self.of(storage.Contents(self.time, self.places.copy(), self.rule.copy(), self.logs))
+        twin = type(self)(self.rule.copy())
+        twin.places, twin.time, twin.logs = self.places.copy(), self.time, self.logs
+        return twin
 
     def _bayes(self) -> Bayes:
         if not isinstance(self.rule, Bayes):

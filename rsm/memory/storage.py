@@ -88,7 +88,7 @@ def read(path: FilePath) -> Contents:
 def _contents(file: _File, version: int) -> Contents:
     pending = [file.last_frame] if file.last_frame else file.pending
     for entries in (pending, file.told):
-        times = [*([] if file.time is None else [file.time]), *(x.time for x in entries)]
+        times = [x.time for x in (file, *entries) if x.time is not None]
         if times != sorted(times):
             raise ValueError("what is pending is out of order")
     if version == 2:

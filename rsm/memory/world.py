@@ -6,7 +6,6 @@ mover may hold a *twin*, another thing of that label. Arrays have a row for each
 The equations come first. `World` keeps the cells, and a `Forecast` applies the equations to some.
 """
 
-from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -53,7 +52,8 @@ def paces(lifetime: float, learned: bool = True) -> tuple[Array, Array]:
     """The seconds between two moves that a thing may have, and their prior."""
     if not learned:
         return np.array([lifetime]), np.ones(1)
-    return PACES, unit(np.exp(-((np.log(PACES / lifetime) / SPREAD[0]) ** 2) / 2) + SPREAD[1])
+    deviation = np.log(PACES / lifetime) / SPREAD[0]
+    return PACES, unit(np.exp(-(deviation**2) / 2) + SPREAD[1])
 
 
 def slot_of(time: float | Array) -> Array:
@@ -178,7 +178,8 @@ class World(Struct):
     def new(cls, settings: Settings) -> Self:
         _, prior = paces(settings.lifetime, settings.habits)
         twin = np.array([settings.birth])
-        return cls(settings, Cells(np.zeros((1, len(prior))), twin, twin.copy()), [(BLANK, AWAY)])
+        cells = Cells(mover=np.zeros((1, len(prior))), twin=twin, usual_twin=twin.copy())
+        return cls(settings, cells, [(BLANK, AWAY)])
 
     def blank(self, place: str) -> int:
         """The cell that takes the misses of every label not yet reported at a place."""
@@ -210,7 +211,8 @@ class World(Struct):
             away = self.of[label][0]
             cells.mover[cell] = cells.mover[away] * cells.twin[cell] * (not beside)
             cells.mover[away] -= cells.mover[cell]
-            cells.twin[cell] = max(1 - (1 - cells.twin[cell]) / (1 - cells.mover[cell].sum()), 0)
+            no_twin = (1 - cells.twin[cell]) / (1 - cells.mover[cell].sum())
+            cells.twin[cell] = max(1 - no_twin, 0)
             cells.roams[cell], cells.time[cell] = 1, cells.time[away]
         return cell
 
@@ -236,23 +238,6 @@ class World(Struct):
             if label in (BLANK, ITSELF):
                 voices[i] = -1 if label else max(labels - len(self.at[place]), 0) + 2
         return voices
-
-    def assume(self, label: str, chances: Mapping[int, float], time: float) -> None:
-        """Take these as the occupancy of a label's cells. The first gets the mover, if it can."""
-        rows = np.array(self.of[label])
-        cells, left = self.cells.take(rows), 1.0
-        pace, before = cells.mover.sum(0), cells.occupancy()
-        cells.mover[:], cells.twin[:], cells.time[:] = 0, 0, time
-        index = {cell: i for i, cell in enumerate(self.of[label])}
-        for cell, chance in chances.items():
-            share = min(left, chance) * cells.roams[i := index[cell]]
-            cells.mover[i], left = share * pace, left - share
-            cells.twin[i] = (chance - share) / (1 - share + LEAST)
-        cells.mover[0] = left * pace
-        after = cells.occupancy()
-        grown = np.array([1 - after, after]) / (np.array([1 - before, before]) + LEAST)
-        cells.wear += np.log(np.maximum(grown, 1)).T
-        self.cells.put(rows, cells)
 
     def forget(self, label: str) -> None:
         for cell in self.of.pop(label, ()):
@@ -312,7 +297,8 @@ class Forecast:
 
         # The mover goes by habit at its own pace, and by surprise to anywhere in view, or away.
         usual = usual_occupancy(cells.counts, time, settings.birth, remembered)
-        haunts = habit(usual * cells.roams * (1 - cells.twin * (1 - before)), cells.away, groups)
+        no_twin = 1 - cells.twin * (1 - before)
+        haunts = habit(usual * cells.roams * no_twin, cells.away, groups)
         in_view = watched * cells.roams
         anywhere = (cells.away + in_view / (groups.total(in_view) + LEAST)) / 2
         pace, prior = paces(settings.lifetime, settings.habits)
@@ -340,7 +326,8 @@ class Forecast:
 
     def occupancy(self) -> Array:
         """The chance of each wanted cell."""
-        return 1 - ((1 - self.mover.sum((1, 2))) * self.without[:, EMPTY].sum(1))[self.wanted]
+        empty = (1 - self.mover.sum((1, 2))) * self.without[:, EMPTY].sum(1)
+        return 1 - empty[self.wanted]
 
     def twins(self) -> Array:
         return np.minimum(self.without[:, OCCUPIED].sum(1), 1 - LEAST)
@@ -350,7 +337,8 @@ class Forecast:
         cells, by_age = self.cells, self.mover.sum(2)
         states = self.without * np.maximum(1 - by_age.sum(1), LEAST)[:, None, None] + TINY
         states[:, OCCUPIED] += by_age
-        cells.mover, cells.twin, cells.time[:] = self.mover.sum(1), self.twins(), self.time
+        cells.mover, cells.twin = self.mover.sum(1), self.twins()
+        cells.time[:] = self.time
         cells.wear += np.log1p(states[:, :, CHANGED] / states[:, :, AS_BEFORE])
         return states
 

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import zlib
 from base64 import b64decode
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import islice
 
@@ -76,13 +77,16 @@ def track(rsm, log, cases):
     return run
 
 
-def comings_and_goings(frames, label, place):
-    """The times at which the number of a label's objects at a place rose, and fell."""
-    memory, before, came, went = Memory(), 0, [], []
+def comings_and_goings(frames, label):
+    """By place, the times at which the number of a label's objects there rose, and fell."""
+    memory, before, came, went = Memory(), Counter(), defaultdict(list), defaultdict(list)
     for frame in frames:
         memory.observe(frame)
-        now = memory.changes().get(label, []).count(place)
-        came, went = came + [frame.time] * (now > before), went + [frame.time] * (now < before)
+        now = Counter(memory.changes().get(label, []))
+        for place in now - before:
+            came[place].append(frame.time)
+        for place in before - now:
+            went[place].append(frame.time)
         before = now
     return came, went
 
@@ -172,20 +176,18 @@ def test_six_visits_leave_an_empty_room_between_them(track, rsm):
 
 
 def test_a_parked_car_stays_when_another_comes(frames_of):
-    frames = list(islice(frames_of("visitor"), 1400))
-    came, went = comings_and_goings(frames, "car", "drive")
-    assert (len(came), went) == (1, [])
-    assert comings_and_goings(frames, "car", "street")[0]
+    came, went = comings_and_goings(islice(frames_of("visitor"), 1400), "car")
+    assert (len(came["drive"]), went["drive"]) == (1, []) and came["street"]
 
 
 def test_a_car_that_drops_out_is_soon_no_longer_called_gone(frames_of):
-    _, went = comings_and_goings(frames_of("flaky"), "car", "drive")
-    assert sum(time > 900 for time in went) <= 2
+    _, went = comings_and_goings(frames_of("flaky"), "car")
+    assert sum(time > 900 for time in went["drive"]) <= 2
 
 
 def test_a_covered_bicycle_was_not_looked_at(frames_of):
-    came, went = comings_and_goings(islice(frames_of("occluded"), 1300), "bicycle", "lawn")
-    assert (len(came), went) == (1, [])
+    came, went = comings_and_goings(islice(frames_of("occluded"), 1300), "bicycle")
+    assert (len(came["lawn"]), went["lawn"]) == (1, [])
 
 
 def test_a_frozen_picture_is_one_look(track, rsm):

@@ -256,9 +256,8 @@ def test_a_steady_mug_is_gone_after_thirty_empty_seconds(tracked):
     assert tracked("removed_30.csv").where("mug").place is None
 
 
-@pytest.mark.parametrize(("fps", "seconds"), [(2, 1800), (30, 60), (1, 60)])
-def test_a_removal_is_noticed_at_any_frame_rate(fps, seconds):
-    rng = np.random.default_rng(0)
+def test_a_removal_is_noticed_after_half_an_hour_of_sightings():
+    rng, fps, seconds = np.random.default_rng(0), 2, 1800
     memory = shown(
         Frame(k / fps, ["table"], [mug(rng)] if k < seconds * fps else [])
         for k in range((seconds + 30) * fps)

@@ -1,6 +1,7 @@
 """With a detector that never errs, the memory is right, and hardly ever sure while wrong."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
@@ -47,14 +48,20 @@ def test_it_follows_things_at_any_pace(log_gap, things, boxes, seed):
     assert np.mean((right == 0) & (stated > 0.9)) <= 0.002
 
 
+@cache
 def seconds_to_notice(fps, watched):
+    """Until a mug that was watched is given up, which it must still be after 30 s."""
     rng, memory = np.random.default_rng(0), Memory()
     for k in range(watched * fps):
         seen = [Detection("mug", "table", rng.uniform(0.7, 0.95))]
         memory.observe(Frame(k / fps, ["table"], seen))
     while memory.where("mug").place:
         memory.observe(Frame(memory.time + 1 / fps, ["table"]))
-    return memory.time - watched
+    noticed = memory.time - watched
+    while memory.time < watched + 30:
+        memory.observe(Frame(memory.time + 1 / fps, ["table"]))
+    assert memory.where("mug").place is None
+    return noticed
 
 
 @pytest.mark.parametrize(("fps", "watched"), [(1, 30), (1, 60), (10, 30), (30, 60), (2, 600)])
