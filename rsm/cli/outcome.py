@@ -24,7 +24,8 @@ class Numbers(click.ParamType):
     """A fixed count of numbers, such as `x,y,w,h`; or a word that stands for a value."""
 
     def __init__(self, name: str, **words: bool) -> None:
-        self.name, self.words = name, words
+        self.name = name
+        self.words = words
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value in self.words:
@@ -33,7 +34,8 @@ class Numbers(click.ParamType):
             numbers = tuple(map(float, re.findall(r"[^\s,;()\[\]]+", value)))
         except ValueError:
             numbers = ()
-        if len(numbers) != len(self.name.split(",")) or not all(map(math.isfinite, numbers)):
+        wanted = self.name.split(",")
+        if len(numbers) != len(wanted) or not all(map(math.isfinite, numbers)):
             self.fail(f"{value!r} is not {self.name}", param, ctx)
         return numbers
 
@@ -59,10 +61,13 @@ def reporting(check: Callable[..., Any]) -> Callable[..., int]:
         require("vision")
         from rsm.outcome.photos import load_photo
 
-        spare_inputs([overlay_out, json_out], [image, *map(options.get, INPUTS)])
+        others = [options.get(name) for name in INPUTS]
+        spare_inputs([overlay_out, json_out], [image, *others])
         photo = load_photo(image)
         report, explanation = check(photo, **options)
-        result = report.to_dict() | ({"explanation": explanation} if explanation else {})
+        result = report.to_dict()
+        if explanation:
+            result["explanation"] = explanation
         if overlay_out:
             report.draw(photo).save(overlay_out)
         if json_out:

@@ -14,7 +14,7 @@ from rsm.outcome import fuse_reads, verify_spatial_task
 from rsm.outcome.photos import load_photo
 from rsm.outcome.placement import measure_placement
 from rsm.outcome.reports import TaskReport
-from rsm.world.staging import CLASSES, SHAPES, Stage, benchmark_scene, placement_scene
+from rsm.world.staging import CLASSES, SHAPES, Tabletop, benchmark_scene, placement_scene
 
 ALL = ("rgb", "depth", "second_view")
 # Each method's rule, and the reads that it is given.
@@ -32,7 +32,7 @@ DOUBTING = ("ours", "published_doubting")  # the methods that distrust a flat to
 CLEARGRASP_INTRINSICS = (921, 921, 642, 359)
 
 
-def audit(stage: Stage, allow_flat_top: bool = False) -> TaskReport:
+def audit(stage: Tabletop, allow_flat_top: bool = False) -> TaskReport:
     """The check of a stage's task, from its two photos and its depth frame."""
     return verify_spatial_task(
         stage.photo(0),

@@ -12,7 +12,7 @@ from PIL import Image
 
 from rsm.experiments.photos import WIDTH, around
 from rsm.outcome import check_pair
-from rsm.world.staging import Stage, single_object
+from rsm.world.staging import Tabletop, single_object
 
 SIDE = 360  # px, of each picture
 FORMS = {"real": "solid", "printed": "cutout"}  # a white page would give the answer away
@@ -41,7 +41,7 @@ def _round(seed: int, truth: str) -> str:
     return f'<div data-truth="{truth}" data-remark="Our check says: {said}.">{photos}</div>'
 
 
-def close_ups(stage: Stage) -> list[np.ndarray]:
+def close_ups(stage: Tabletop) -> list[np.ndarray]:
     """The thing in both photos, with the second warped so that the table stays in place."""
     first, thing = stage.viewer, stage.things[0]
     warp = first.from_floor @ np.linalg.inv(stage.second.from_floor)

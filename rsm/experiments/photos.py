@@ -23,7 +23,7 @@ from rsm.outcome.patches import match_features
 from rsm.outcome.photos import Box, Pair, load_photo
 from rsm.outcome.plane import LEAST_MATCHES
 from rsm.outcome.twoview import check_region, find_object
-from rsm.world.staging import SPOILINGS, Stage, single_object, spoil
+from rsm.world.staging import SPOILINGS, Tabletop, single_object, spoil
 
 WIDTH = 640  # px
 FORMS = ("solid", "print", "low", "book", "boxed")
@@ -42,7 +42,7 @@ Spoiling = tuple[str, float]
 Row = dict[str, Any]
 
 
-def scene(seed: int, form: str) -> Stage:
+def scene(seed: int, form: str) -> Tabletop:
     """One of the `FORMS`. Seeds take turns at dots and wood, and at a page and a cut-out.
 
     A `solid` is 8 cm tall, and `low` is the same at 2 cm. A `book` is a real box 3 cm thick.
@@ -61,7 +61,9 @@ def spoilings_of(seed: int) -> list[Spoiling]:
     return [(kind, levels[(seed // 2 + i) % len(levels)]) for i, (kind, levels) in kinds]
 
 
-def pairs_of(stage: Stage, spoilings: Iterable[Spoiling] = ()) -> Iterator[tuple[Spoiling, Pair]]:
+def pairs_of(
+    stage: Tabletop, spoilings: Iterable[Spoiling] = ()
+) -> Iterator[tuple[Spoiling, Pair]]:
     """The stage's two photos as they are, and then with each spoiling."""
     good = Pair(load_photo(stage.photo(0)), load_photo(stage.photo(1)))
     yield ("none", 0.0), good

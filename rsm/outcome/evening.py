@@ -31,17 +31,18 @@ def even(pair: Pair, plane: np.ndarray, where: np.ndarray) -> Pair:
     first, second, shared = (image[y : y + h, x : x + w] for image in (left.grey, second, shared))
 
     gain = _gain(first[shared > 0][::7], second[shared > 0][::7])
-    gains = (1 / gain if gain < 1 / SAME_GAIN else 1), (gain if gain > SAME_GAIN else 1)
-    first = cv2.convertScaleAbs(first, alpha=gains[0])
-    second = cv2.convertScaleAbs(second, alpha=gains[1])
+    left_gain = 1 / gain if gain < 1 / SAME_GAIN else 1
+    right_gain = gain if gain > SAME_GAIN else 1
+    first = cv2.convertScaleAbs(first, alpha=left_gain)
+    second = cv2.convertScaleAbs(second, alpha=right_gain)
 
     variances, axes = np.linalg.eigh(_extra_blur(first, second, shared))
     variances = np.clip(variances, -(MOST_BLUR**2), MOST_BLUR**2)
     variances[abs(variances) <= SAME_BLUR] = 0
     axes_there = jacobian(np.linalg.inv(plane), np.array([x + w / 2, y + h / 2])) @ axes
     return Pair(
-        _altered(left, gains[0], axes * variances.clip(0) @ axes.T),
-        _altered(right, gains[1], axes_there * (-variances).clip(0) @ axes_there.T),
+        _altered(left, left_gain, axes * variances.clip(0) @ axes.T),
+        _altered(right, right_gain, axes_there * (-variances).clip(0) @ axes_there.T),
         float(np.sqrt(abs(variances).max())),
     )
 
@@ -67,7 +68,8 @@ def _extra_blur(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> np.
     band, noisy = (radius > BAND[0]) & (radius < BAND[1]), radius > NOISE_BAND
     fx, fy, radius = fx[band], fy[band], radius[band]
     ring = (np.log(radius / BAND[0]) / np.log(BAND[1] / BAND[0]) * RINGS).astype(int)
-    bins = ring * WEDGES + (np.arctan2(fy, fx) / np.pi % 1 * WEDGES).astype(int)
+    wedge = (np.arctan2(fy, fx) / np.pi % 1 * WEDGES).astype(int)
+    bins = ring * WEDGES + wedge
     counts = np.bincount(bins)
 
     def binned(values: np.ndarray) -> np.ndarray:

@@ -93,7 +93,8 @@ def _weigh(
 ) -> tuple[str, Tracks, Tracks]:
     """A verdict or the cause of none, and the patches on the plane and off it that give it."""
     level = tracks.parallax(plane.homography) <= plane.limit + 2 * tracks.errors
-    on, off = tracks[level], tracks[_grouped(tracks, ~level, plane.homography, zoom)]
+    on = tracks[level]
+    off = tracks[_grouped(tracks, ~level, plane.homography, zoom)]
     enough = max(LEAST_PATCHES, OFF_SHARE[plane.source] * (len(on) + len(off)))
     if len(off) < enough:
         flat = len(on) >= max(LEAST_PATCHES, FLAT_SHARE * tried)

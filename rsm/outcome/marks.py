@@ -88,7 +88,8 @@ def find_dots(photo: Photo, blurred: bool = False) -> Dots | None:
             return np.inf
         return abs(np.log(a.radius / b.radius)) + a.oddness + b.oddness
 
-    best = min(combinations(sorted(dots, key=lambda d: d.centre[0]), 2), key=unlike, default=None)
+    dots.sort(key=lambda dot: dot.centre[0])
+    best = min(combinations(dots, 2), key=unlike, default=None)
     return best if best and unlike(best) < 0.9 else None
 
 
@@ -158,4 +159,6 @@ def find_target(photo: Photo) -> np.ndarray:
     red, green, blue = cv2.split(cv2.GaussianBlur(photo.pixels.astype(np.float32), (0, 0), 0.7))
     excess = green - np.maximum(red, blue)
     mark = union(components(excess > GREENER, 0.0001), excess)
-    return mark & (excess > 0.45 * np.median(excess[mark])) if mark.any() else mark
+    if not mark.any():
+        return mark
+    return mark & (excess > 0.45 * np.median(excess[mark]))

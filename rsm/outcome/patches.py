@@ -163,7 +163,8 @@ def _search(first: np.ndarray, second: np.ndarray, x: int, y: int, farthest: int
             break
     good = np.flatnonzero(_as_good(scores, best))
     rows, columns = np.divmod(good, scores.shape[1])
-    across, down = columns + (x0 + RADIUS - x), rows + (y0 + RADIUS - y)
+    across = columns + (x0 + RADIUS - x)
+    down = rows + (y0 + RADIUS - y)
     shortest = (across * across + down * down).argmin()
     return across[shortest], down[shortest]
 
@@ -230,7 +231,8 @@ class _Aligned:
         axes = trust[..., None] * directions.swapaxes(1, 2)
         unexplained = 2 * (1 - score).clip(0) * contrasts[:, 0] ** 2
         errors = np.sqrt(unexplained / INDEPENDENT / strengths.mean(1)) / self.zoom
-        return Tracks(full, matches, axes, errors, score, contrasts[:, 0] / (2 * RADIUS + 1))[found]
+        sigmas = contrasts[:, 0] / (2 * RADIUS + 1)
+        return Tracks(full, matches, axes, errors, score, sigmas)[found]
 
 
 def follow(

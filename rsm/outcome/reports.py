@@ -113,7 +113,8 @@ class TaskReport(Score, Fusion):
     def describe(self) -> tuple[str, list[tuple[str, str | None]]]:
         """The verdict in words, and the rows of a table. An empty row does not apply."""
         correction = "{0}, by {1[0]:+.2f}, {1[1]:+.2f} of the frame"
-        return f"{self.verdict}, with confidence {self.confidence:.2f}. {self.reason}", [
+        verdict = f"{self.verdict}, with confidence {self.confidence:.2f}. {self.reason}"
+        return verdict, [
             *((r.surface, VOTES[r.in_region] + (r.note and f": {r.note}")) for r in self.reads),
             ("occupancy", f"{self.occupancy:.2f}, and leakage {self.leakage:.2f}"),
             ("correction", self.correction and correction.format(self.direction, self.correction)),

@@ -7,7 +7,7 @@ import numpy as np
 
 from rsm.errors import unknown
 from rsm.world.pinhole import Pinhole
-from rsm.world.tabletop import NOISE, Point, Stage, Thing, sensed
+from rsm.world.tabletop import NOISE, Point, Tabletop, Thing, sensed
 
 # The ten published classes, and whether the task really succeeded in each.
 CLASSES = {
@@ -61,7 +61,7 @@ def _spot(camera: Pinhole, across: float, down: float, height: float = 0.0) -> P
     return x, y
 
 
-def _bare(rng: np.random.Generator, width: int, wood: bool, tilt: float, row: float) -> Stage:
+def _bare(rng: np.random.Generator, width: int, wood: bool, tilt: float, row: float) -> Tabletop:
     """The published rig: a phone at 40–60 cm, slid about 10 cm; dots 10 cm apart unless on wood."""
     sin, cos = np.sin(np.radians(tilt)), np.cos(np.radians(tilt))
     axes = np.array([[1, 0, 0], [0, -cos, -sin], [0, sin, -cos]])
@@ -77,10 +77,10 @@ def _bare(rng: np.random.Generator, width: int, wood: bool, tilt: float, row: fl
     seed = int(rng.integers(2**31))
     slid = camera.position + rng.uniform(8, 12) * axes[0] + rng.normal(0, SHAKE, 3)
     second = turned(replace(camera, position=slid), rng.normal(0, WOBBLE, 3))
-    return Stage(camera, second, colour, grain, dots, seed)
+    return Tabletop(camera, second, colour, grain, dots, seed)
 
 
-def _thing(rng: np.random.Generator, stage: Stage, where: Point, height: float) -> Thing:
+def _thing(rng: np.random.Generator, stage: Tabletop, where: Point, height: float) -> Thing:
     return Thing(
         shape=str(rng.choice(SHAPES)),
         at=_spot(stage.viewer, *where, height / 2),
@@ -95,7 +95,7 @@ def _thing(rng: np.random.Generator, stage: Stage, where: Point, height: float) 
 
 def single_object(
     seed: int, form: str | None, height: float = 8.0, wood: bool = False, width: int = 800
-) -> Stage:
+) -> Tabletop:
     """One thing in the given form, or a bare table for `None`. A seed fixes all but the form."""
     rng = np.random.default_rng([seed, 0])
     stage = _bare(rng, width, wood, tilt=rng.uniform(0, 35), row=rng.uniform(0.8, 0.86))
@@ -103,7 +103,7 @@ def single_object(
     return replace(stage, things=(replace(thing, form=form),)) if form else stage
 
 
-def placement_scene(seed: int, shape: str, tilt: float, width: int = 1024) -> Stage:
+def placement_scene(seed: int, shape: str, tilt: float, width: int = 1024) -> Tabletop:
     """A thing set down up to 4 cm from the middle of a green ring."""
     rng = np.random.default_rng([seed, 1])
     stage = _bare(rng, width, wood=False, tilt=tilt, row=rng.uniform(0.8, 0.86))
@@ -114,7 +114,7 @@ def placement_scene(seed: int, shape: str, tilt: float, width: int = 1024) -> St
     return replace(stage, things=(thing,), target=(x, y))
 
 
-def benchmark_scene(seed: int, kind: str, width: int = 512) -> Stage:
+def benchmark_scene(seed: int, kind: str, width: int = 512) -> Tabletop:
     """A scene of one of the `CLASSES`, for the task of putting the object in a random quadrant."""
     if kind not in CLASSES:
         raise unknown("class", kind, CLASSES)
@@ -152,7 +152,7 @@ def benchmark_scene(seed: int, kind: str, width: int = 512) -> Stage:
     return replace(stage, task=task, things=(thing, *others))
 
 
-def spoil(stage: Stage, kind: str, severity: float) -> tuple[int, np.ndarray]:
+def spoil(stage: Tabletop, kind: str, severity: float) -> tuple[int, np.ndarray]:
     """Which photo of the stage is spoiled (0 or 1), and its pixels. The other stays as it is."""
     if kind not in SPOILINGS:
         raise unknown("spoiling", kind, SPOILINGS)

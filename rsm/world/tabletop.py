@@ -49,7 +49,7 @@ class Thing:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Tabletop:
     """A table, two cameras and a task. It holds the truth, and a check gets only its pictures.
 
     `grain` is the contrast of the wood, and 0 makes a plain table.
@@ -126,7 +126,8 @@ def _hit(thing: Thing, origin: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray
     if thing.shape == "box":
         return _slab(origin, rays, (-r, -r * thing.breadth, 0), (r, r * thing.breadth, h))
     if thing.shape == "ball":
-        axes, centre = np.array([r, r, h / 2], np.float32), np.array([0, 0, h / 2], np.float32)
+        axes = np.array([r, r, h / 2], np.float32)
+        centre = np.array([0, 0, h / 2], np.float32)
         t = _roots((origin - centre) / axes, rays / axes, 1.0)[0]
         normal = (origin + t[:, None] * rays - centre) / axes**2
         return np.where(t > 0, t, np.inf), normal / np.linalg.norm(normal, axis=1, keepdims=True)
@@ -145,7 +146,8 @@ def _hit(thing: Thing, origin: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray
     if thing.shape == "mug":
         for x, low, high in ((r, 0.2, 0.3), (r, 0.75, 0.85), (r + 1.5, 0.2, 0.85)):
             bar, facing = _slab(origin, rays, (x, -0.5, low * h), (r + 2.2, 0.5, high * h))
-            normal, t = np.where((bar < t)[:, None], facing, normal), np.minimum(t, bar)
+            normal = np.where((bar < t)[:, None], facing, normal)
+            t = np.minimum(t, bar)
     return t, normal
 
 
@@ -189,11 +191,12 @@ def _corners(thing: Thing) -> np.ndarray:
     return np.vstack([box, shadow]) + np.array([*thing.at, 0])
 
 
-def _parts(thing: Thing, stage: Stage) -> list[Part]:
+def _parts(thing: Thing, stage: Tabletop) -> list[Part]:
     """What to draw. Each point of a print shows what the viewer would see through it."""
     if thing.form in ("solid", "glass"):
         return [(_corners(thing), partial(_solid, thing))]
-    level, eye = BOX_HEIGHT * (thing.form == "boxed") + 0.02, stage.viewer.position
+    level = BOX_HEIGHT * (thing.form == "boxed") + 0.02
+    eye = stage.viewer.position
     sight = _corners(thing) - eye
     outline = eye + sight * ((level - eye[2]) / sight[:, 2:])
     low, high = outline.min(0), outline.max(0)
@@ -210,7 +213,8 @@ def _parts(thing: Thing, stage: Stage) -> list[Part]:
         if thing.form != "cutout":
             x, y = (abs(sight[:, k] - float(middle[k] - eye[k])) < half[k] for k in (0, 1))
             page = (x & y).astype(np.float32)
-            colour, opacity = (colour + (1 - opacity[:, None]) * PAPER) * page[:, None], page
+            colour = (colour + (1 - opacity[:, None]) * PAPER) * page[:, None]
+            opacity = page
         return colour, opacity, np.where(opacity > 0.5, t, np.inf)
 
     paper = np.array(list(product(*zip(low, high, strict=True)))), shader
@@ -240,7 +244,7 @@ def _before_push(thing: Thing, camera: Pinhole) -> Pinhole:
     return replace(camera, position=position, rotation=camera.rotation @ turn)
 
 
-def _wood(stage: Stage, camera: Pinhole) -> np.ndarray:
+def _wood(stage: Tabletop, camera: Pinhole) -> np.ndarray:
     if not stage.grain:
         return np.ones(camera.size[::-1], np.float32)
     rng, side, per_cm = np.random.default_rng(stage.seed), 512, 7
@@ -259,7 +263,7 @@ def _table_depth(camera: Pinhole) -> np.ndarray:
 
 
 @lru_cache(maxsize=4)  # a photo, its depth frame and its spoiled copies share one render
-def _render(stage: Stage, camera: Pinhole) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _render(stage: Tabletop, camera: Pinhole) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Radiance, the depth of what is opaque, and where there is glass."""
     image = _wood(stage, camera)[..., None] * np.array(stage.colour, np.float32)
     depth = _table_depth(camera)
