@@ -20,8 +20,9 @@ from tqdm import tqdm
 
 from rsm import Memory
 from rsm.logs import track
+from rsm.logs.feed import Log
 from rsm.logs.following import Follower
-from rsm.logs.region_files import regions_of
+from rsm.logs.regions import regions_of
 
 HEADER = "time,camera,label,score,x1,y1,x2,y2\n"
 CAMERAS, BOXES, FPS, DAY = "abcd", 10, 10, 86_400
@@ -63,7 +64,7 @@ def million(log: Path, home: Path, count: int = 1_000_000) -> None:
 
 def live(log: Path, home: Path, seconds: int = 120) -> None:
     """The clock is simulated: rows arrive for as long as a round and its pause have taken."""
-    rng, follower = np.random.default_rng(0), Follower(log, home, **FLAGS, warn=lambda _: None)
+    rng, follower = np.random.default_rng(0), Follower(Log(log, home, **FLAGS), lambda _: None)
     now, written, lags, busy = 1.0, 0, [], 0.0
     while now < seconds:
         oldest, due = written / FPS, int(now * FPS)
@@ -80,7 +81,7 @@ def live(log: Path, home: Path, seconds: int = 120) -> None:
 
 def week(log: Path, home: Path, rounds: int = 48) -> None:
     """Each camera gives ten frames a round, and each thing moves four times a day."""
-    rng, follower = np.random.default_rng(0), Follower(log, home, **FLAGS, warn=lambda _: None)
+    rng, follower = np.random.default_rng(0), Follower(Log(log, home, **FLAGS), lambda _: None)
     sizes = []
     for day in range(7):
         for times in np.split(DAY * (day + np.arange(10 * rounds) / (10 * rounds)), rounds):
@@ -101,7 +102,7 @@ def beliefs(home: Path) -> object:
 
 def follow_while_writing(log: Path, home: Path, text: str) -> None:
     """As busy as a follower can be: there are new bytes for each round, and no pause."""
-    follower = Follower(log, home, warn=lambda _: None)
+    follower = Follower(Log(log, home), lambda _: None)
     for start in range(0, len(text), step := len(text) // 5 + 1):
         append(log, text[start : start + step])
         follower.round()

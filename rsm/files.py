@@ -14,8 +14,6 @@ from rsm.errors import InputError
 
 FilePath = str | os.PathLike[str]
 
-PATIENCE = 600  # seconds to wait for another run on the same file
-
 
 def write_whole(path: FilePath, content: bytes) -> None:
     """Write a draft beside the file, flush it to disk and rename it."""
@@ -64,10 +62,7 @@ def locked(path: FilePath) -> Iterator[None]:
         lock.acquire(timeout=2)
     except Timeout:
         print(f"Waiting for another run on {path}", file=sys.stderr)
-        try:
-            lock.acquire(timeout=PATIENCE)
-        except Timeout:
-            raise InputError(f"{path} is still in use by another run; it is unchanged") from None
+        lock.acquire()
     try:
         clear_drafts(target)
         yield

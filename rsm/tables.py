@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
@@ -24,7 +24,8 @@ SNIFFED_ROWS = 2000  # that are searched for a number which shows the decimal ma
 FENCE = "```"  # closes a table that was copied from Markdown
 END = "\0end of file\0"  # read as a last row, unless an open quotation mark swallows it
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+ENCODINGS = (*UNICODE, "cp1252", "gb18030")  # the last includes GBK
 BLOCK = 1 << 16  # bytes from which the encoding is told
 NOT_TEXT = {
     "image": "a picture; `rsm detect` makes a log from a folder of them",
@@ -48,11 +49,14 @@ class RowError(InputError):
 
 
 def encoding_of(path: object, sample: bytes) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252. A file that is not text is refused."""
+    """One of the `ENCODINGS`. A file that is not text is refused."""
     if sample.isascii() and b"\0" not in sample[:64]:
         return "utf-8"
     import chardet
 
+    if b"\0" not in sample:  # numbers, and names that repeat, would drown the letters that tell
+        words = dict.fromkeys(re.split(rb"[\s,;]+", sample))
+        sample = b" ".join(word for word in words if not word.isascii())
     found = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)
     if found["encoding"]:
         return found["encoding"]
@@ -61,27 +65,21 @@ def encoding_of(path: object, sample: bytes) -> str:
     raise InputError(f"{path}: this file is {NOT_TEXT.get(kind.partition('/')[0], other)}")
 
 
-def open_text(
-    path: str | os.PathLike[str], newline: str | None = None, content: bytes | None = None
-) -> TextIO:
-    """Open a text file. `content` stands in for its bytes, if they have been read already."""
+def open_text(path: str | os.PathLike[str], newline: str | None = None) -> TextIO:
+    """Open a text file, in whichever of the `ENCODINGS` it is."""
     path = Path(path)
-    if content is None and path.exists() and not path.is_file():
+    if path.exists() and not path.is_file():
         raise InputError(f"{path}: this is a folder or a pipe; give a file")
     try:
-        raw = path.open("rb") if content is None else io.BytesIO(content)
+        with path.open("rb") as file:
+            # A long file may have its first accent late. Blocks end with a line, and so a letter.
+            blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
+            sample = next(blocks, b"")
+            if sample.isascii() and b"\0" not in sample[:64]:
+                sample = next((block for block in blocks if not block.isascii()), b"")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    with ExitStack() as on_failure:
-        on_failure.enter_context(raw)
-        # A long file may have its first accent late. Blocks end with a line, and so with a letter.
-        blocks = iter(lambda: raw.read(BLOCK) + raw.readline(BLOCK), b"")
-        first = next(blocks, b"")
-        telling = (x for x in chain([first], blocks) if not x.isascii() or b"\0" in first[:64])
-        encoding = encoding_of(path, next(telling, b""))
-        on_failure.pop_all()
-    raw.seek(0)
-    return io.TextIOWrapper(raw, encoding, "replace", newline)
+    return path.open(encoding=encoding_of(path, sample), errors="replace", newline=newline)
 
 
 def column_name(heading: str) -> str:
@@ -89,42 +87,37 @@ def column_name(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", heading.lower()))
 
 
-def to_number(text: str, decimal: str | None = None) -> float:
+def to_number(text: str, decimal: str | None = None, what: str = "") -> float:
     """A finite number, written as 0.5, 0,5, 50%, 1,234.5 or 1 234,5; or else `InputError`.
 
-    `decimal` is the mark that the rest of the file uses, which settles what 1,234 means.
+    `decimal` is the mark that the rest of the file uses, which settles what 1,234 means. An error
+    says `what` the number is.
     """
     try:
-        value = float(text)
+        value: float | None = float(text)
+        either = decimal == "," and EITHER.fullmatch(text)
     except ValueError:
-        value = _written_number(text, decimal)
+        digits = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("%").strip()
+        either = decimal is None and "," in digits and EITHER.fullmatch(digits)
+        value = _written_number(digits, decimal, "e-2" if text.endswith("%") else "")
+    if either:
+        whole, fraction = re.split("[.,]", either[0])
+        cause = f"could mean {whole}{fraction} or {whole}.{fraction}0; write it as one of these"
+    elif value is None or not math.isfinite(value):
+        cause = "is not a number" if value is None else "is not a finite number"
     else:
-        if decimal == "," and EITHER.fullmatch(text):
-            raise _ambiguous(text)
-    if not math.isfinite(value):
-        raise InputError(f"{brief(text)} is not a finite number")
-    return value
+        return value
+    raise InputError(f"{what} {brief(text)} {cause}".lstrip())
 
 
-def _written_number(text: str, decimal: str | None) -> float:
-    digits = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("%").strip()
-    either = EITHER.fullmatch(digits)
-    if either and "," in digits and decimal is None:
-        raise _ambiguous(text)
-    if (grouped := GROUPED.fullmatch(digits)) and not (either and grouped[2] in (".", decimal)):
+def _written_number(digits: str, decimal: str | None, exponent: str) -> float | None:
+    grouped = GROUPED.fullmatch(digits)
+    if grouped and not (EITHER.fullmatch(digits) and grouped[2] in (".", decimal)):
         digits = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
-    digits = digits.replace(",", ".")
     try:
-        return float(f"{digits}e-2" if text.endswith("%") else digits)
+        return float(digits.replace(",", ".") + exponent)
     except ValueError:
-        raise InputError(f"{brief(text)} is not a number") from None
-
-
-def _ambiguous(text: str) -> InputError:
-    whole, fraction = re.split("[.,]", text.removesuffix("%").strip())
-    return InputError(
-        f"{text!r} could mean {whole}{fraction} or {whole}.{fraction}0; write it as one of these"
-    )
+        return None
 
 
 class Table:
@@ -142,7 +135,7 @@ class Table:
     aliases
         Other headings for those columns, used where the name itself is absent.
     content
-        The file's bytes, if they have been read already.
+        The file's text, if it has been read already.
     least
         A line that names fewer of the columns than this is a title, if a better line follows.
     """
@@ -153,7 +146,7 @@ class Table:
         required: Sequence[str],
         optional: Sequence[str] = (),
         aliases: Mapping[str, str] | None = None,
-        content: bytes | None = None,
+        content: str | None = None,
         least: int = 0,
     ) -> None:
         self.path, self._names, self._aliases = Path(path), (*required, *optional), aliases or {}
@@ -169,7 +162,7 @@ class Table:
         width = len(self.header)
         indices = [self.headings.index(n) if n in self.columns else width for n in self._names]
         pick = itemgetter(*indices, width)
-        with open_text(self.path, "", self._content) as file:
+        with self._open("") as file:
             for row, cells in self.split(islice(file, self.header_row, None), self.header_row):
                 if any(picked := pick(cells)[:-1]):
                     yield row, picked
@@ -201,15 +194,20 @@ class Table:
     @cached_property
     def decimal(self) -> str | None:
         """The decimal mark of the file, for `to_number`; `None` if its numbers do not show it."""
-        cells: list[str] = []
+        cells: set[str] = set()
         with suppress(RowError):  # which whoever reads the rows will hear of
             for _, row in islice(self, SNIFFED_ROWS):
-                cells += row
+                cells.update(row)
         numbers = (DECIMAL.fullmatch(cell) for cell in cells if not EITHER.fullmatch(cell))
         marks = {number[1] for number in numbers if number and number[0].count(number[1]) == 1}
         if not marks and self.separator == ";":
             return None if any("." in cell and EITHER.fullmatch(cell) for cell in cells) else ","
         return marks.pop() if len(marks) == 1 else None
+
+    def _open(self, newline: str | None) -> TextIO:
+        if self._content is None:
+            return open_text(self.path, newline)
+        return io.StringIO(self._content.removeprefix("\ufeff"), newline)
 
     def _is_remark(self, row: int, cells: list[str]) -> bool:
         """Whether a row of the wrong width is to be passed over. A short one is merely padded."""
@@ -235,7 +233,7 @@ class Table:
     def _find_header(self, required: Sequence[str], least: int) -> tuple[int, str, list[str]]:
         """The first line that names every required column, under the separator that fits best."""
         closest: tuple[tuple[int, int], int, str, list[str]] | None = None
-        with open_text(self.path, content=self._content) as file:
+        with self._open(None) as file:
             lines = iter(lambda: file.readline(LONGEST_TITLE), "")
             for row, line in enumerate(islice(lines, MOST_TITLE_ROWS), start=1):
                 for separator in SEPARATORS if line.strip() else "":

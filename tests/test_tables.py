@@ -30,6 +30,15 @@ def test_encodings(table, encoding):
 
 
 @pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("杯子", "gbk"), ("书", "gbk"), ("Größe", "cp1252"), ("ações", "cp1252"), ("kid’s", "cp1252")],
+)
+def test_one_name_many_times_shows_its_encoding(table, name, encoding):
+    rows = table("name,size\n" + "".join(f"{name},{n}\n" for n in range(40)), encoding)
+    assert {cells[0] for _, cells in rows} == {name}
+
+
+@pytest.mark.parametrize(
     "content",
     [
         *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", " , ")),

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -18,8 +18,8 @@ import msgspec
 from rsm.cli.output import counted, json_option, say, say_json, warn
 from rsm.errors import InputError, printable, shortened, unknown
 from rsm.logs import Clock, Event, Fed, Options, read_log, read_names, read_regions, track
+from rsm.logs.feed import Log
 from rsm.logs.following import Follower
-from rsm.logs.log import Log
 from rsm.logs.options import ANCHORS, BOXES, SCORES
 from rsm.logs.times import ORDERS, UNITS
 from rsm.memory import Settings
@@ -65,11 +65,10 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError("--all-in-view needs --places")
         given["names"] = given["names"] and read_names(given["names"])
         given["size"] = _size(given["size"])
+        files = _by_camera(places, "--places")
         reading = {
             "options": Options(**{field.name: given.pop(field.name) for field in fields(Options)}),
-            "regions": {
-                x: read_regions(file) for x, file in _by_camera(places, "--places").items()
-            },
+            "regions": {camera: read_regions(file) for camera, file in files.items()},
             "clock": Clock(*(given.pop(name) for name in ("dates", "zone", "unit", "start"))),
             "all_in_view": all_in_view,
         }
@@ -125,7 +124,7 @@ def track_log(
             warn(warning)
         return say_json(_understood(log)) if as_json else say("\n".join(_described(log)))
     if follow:
-        return _follow(Follower(logs, path, settings, warn=warn, **reading), as_json)
+        return _follow(Follower(Log(logs, path, settings=settings, **reading), warn), as_json)
     return _report(track(logs, path, settings=settings, **reading), as_json)
 
 
@@ -190,15 +189,13 @@ def _report(fed: Fed, as_json: bool) -> None:
 
 
 def _understood(log: Log) -> dict[str, Any]:
-    sources, summary = log.sources.values(), log.summary
+    parsers, summary = [source.parser for source in log.sources.values()], log.summary
     return {
-        "formats": sorted({kind for source in sources for kind in source.parser.kinds if kind}),
+        "formats": sorted({kind for parser in parsers for kind in parser.kinds if kind}),
         "cameras": sorted(filter(None, summary.cameras)),
         "labels": dict(summary.labels.most_common()),
         "span": summary.span if summary.rows else None,
-        "unread": list(
-            dict.fromkeys(name for source in sources for name in source.parser.unread())
-        ),
+        "unread": list(dict.fromkeys(name for parser in parsers for name in parser.unread())),
         "outside": summary.outside.total(),
     }
 
@@ -225,15 +222,14 @@ def _follow(follower: Follower, as_json: bool) -> None:
     def note(text: str) -> None:
         click.echo(printable(text), err=True)
 
-    log = follower.log
-    follower.on_first_rows = lambda: note("\n".join(_described(log)))
+    log, is_described = follower.log, False
     with _until_signalled() as stop:
-        for event in follower.run(stop):
-            if as_json:
-                what = {"event": event.kind, "object": event.label, "place": event.place}
-                say_json({"time": event.time, **what, "from": event.before})
-            else:
-                say(f"{log.buffer.ledger.clock().written(event.time)}  {_sentence(event)}")
+        for events in follower.rounds(stop):
+            if log.summary.rows and not is_described:
+                note("\n".join(_described(log)))
+                is_described = True
+            for event in events:
+                _announce(event, log.buffer.ledger.clock(), as_json)
     note(f"Read {counted(log.summary.rows, 'row')} in all, and added {log.summary.added:,}.")
     if outside := log.summary.outside.total():
         note(f"{counted(outside, 'row')} lay outside every region.")
@@ -241,35 +237,32 @@ def _follow(follower: Follower, as_json: bool) -> None:
         note(f"{counted(follower.aside, 'row')} could not be taken: see {follower.aside_file}.")
 
 
-def _sentence(event: Event) -> str:
-    return {
+def _announce(event: Event, clock: Clock, as_json: bool) -> None:
+    if as_json:
+        what = {"event": event.kind, "object": event.label, "place": event.place}
+        return say_json({"time": event.time, **what, "from": event.before})
+    sentences = {
         "appeared": f"{event.label} appeared at {event.place}",
         "moved": f"{event.label} moved from {event.before} to {event.place}",
         "gone": f"{event.label} has gone from {event.before}",
-    }[event.kind]
+    }
+    return say(f"{clock.written(event.time)}  {sentences[event.kind]}")
 
 
 @contextmanager
 def _until_signalled() -> Iterator[threading.Event]:
     """The first Ctrl-C or SIGTERM asks for a last round. A second stops at once."""
     stop = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    handlers = {x: signal.getsignal(x) for x in (signal.SIGINT, signal.SIGTERM) if is_main}
+    with ExitStack() as undo:
 
-    def restore() -> None:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        def finish(*_: object) -> None:
+            undo.close()
+            stop.set()
 
-    def finish(*_: object) -> None:
-        restore()
-        stop.set()
-
-    for number in handlers:
-        signal.signal(number, finish)
-    try:
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.SIGINT, signal.SIGTERM:
+                undo.callback(signal.signal, number, signal.signal(number, finish))
         yield stop
-    finally:
-        restore()
 
 
 COMMANDS = [track_log]

@@ -5,11 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rsm.errors import InputError, Unavailable, shortened, unknown
-from rsm.extras import missing
-from rsm.logs.columns import Cells, cells_of
+from rsm.errors import InputError, shortened, unknown
+from rsm.logs.columns import Cells, Reader, cells_of
 from rsm.logs.options import Options
-from rsm.logs.reader import Reader
 
 TYPES = [f"vision_msgs/msg/Detection{n}D{array}" for n in (2, 3) for array in ("Array", "")]
 # Bags from before ROS 2 Iron carry no definitions. These are the fields of vision_msgs 4 and 2.
@@ -59,10 +57,8 @@ class Bag(Reader):
         self.bag, self.options = path.parent if path.name == "metadata.yaml" else path, options
 
     def cells(self, lines: Iterable[str]) -> Iterator[Cells]:
-        try:
-            from rosbags.highlevel import AnyReader
-        except ModuleNotFoundError:
-            raise Unavailable(f"this is a ROS bag, and {missing('ros')}") from None
+        from rosbags.highlevel import AnyReader
+
         try:
             with AnyReader([self.bag], default_typestore=types_of(HUMBLE)) as bag:
                 foxy = types_of(FOXY)
@@ -94,9 +90,8 @@ class Bag(Reader):
         is_shared = self.aliases.setdefault(name, topic.topic) != topic.topic
         # Only pictures from cameras of their own are surely not the same detections twice.
         if (is_shared or False in self.kinds) and len(self.topics) > 1 and not options.topics:
-            raise InputError(
-                f"give --topic to choose from {shortened(', '.join(self.topics), 150)}"
-            )
+            topics = shortened(", ".join(self.topics), 150)
+            raise InputError(f"give --topic to choose from {topics}")
         time = header.stamp.sec + header.stamp.nanosec / 1e9 or received / 1e9
         frame = {"time": time, "camera": topic.topic if is_shared else name}
         detections = [seen for seen in getattr(message, "detections", [message]) if seen.results]

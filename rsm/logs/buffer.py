@@ -5,11 +5,10 @@ of them, are observed by a copy each time that `memory` is asked for.
 """
 
 import math
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
-from heapq import merge
-from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -36,7 +35,10 @@ class Buffer:
     ledger: Ledger
 
     def __init__(self, path: FilePath | None, settings: Settings | None = None) -> None:
+        if path and not Path(path).resolve().parent.is_dir():
+            raise InputError(f"{path}: its folder does not exist")
         self.path, self.settings = path, settings
+        self._unsettled = 0  # rows added since the last frames were settled
         self._load()
 
     @property
@@ -58,29 +60,24 @@ class Buffer:
             places = dict.fromkeys(piece.places) | places | dict(piece.rooms)
         return places
 
-    def add(self, pieces: Iterable[Frame]) -> None:
-        """Take pieces in order of time, of which none is before `floor`."""
-        old, self.pending, rows = self.pending, [], 0
-        for piece in merge(old, pieces, key=_order):
-            self.pending.append(piece)
-            if (rows := rows + _rows(piece)) > 2 * MOST_PENDING:
-                self.settle(piece.time)
-                rows = 0
+    def add(self, piece: Frame) -> None:
+        """Put a piece in its turn. Those of one round come in order, and none before `floor`."""
+        insort(self.pending, piece, key=lambda frame: (frame.time, frame.camera or ""))
+        self._unsettled += _rows(piece)
+        if self._unsettled > 2 * MOST_PENDING:
+            self.settle(piece.time)
 
     def settle(self, latest: float) -> None:
         """Let the memory observe the frames that have waited long enough."""
-        newest = [piece for piece in reversed(self.pending) if piece.time <= latest]
         # Each gap of a camera that leaves out empty frames stands for many rows.
         longest = 6 * LATE if self.ledger.gaps.cameras else math.inf
-        for piece, rows in zip(newest, accumulate(map(_rows, newest)), strict=True):
+        rows = self._unsettled = 0
+        for piece in reversed(self._until(latest)):
+            rows += _rows(piece)
             age = latest - piece.time
-            if age > longest or (age and rows > (LEAST_PENDING if age > LATE else MOST_PENDING)):
-                ripe = [x for x in self.pending if x.time <= piece.time]
-                del self.pending[: len(ripe)]
-                for frame in self.frames(ripe):
-                    while self.told and self.told[0].time < frame.time:
-                        self.settled.replay((), [self.told.pop(0)])
-                    self.settled.observe(frame)
+            most = LEAST_PENDING if age > LATE else MOST_PENDING
+            if age > longest or (age and rows > most):
+                self._observe(self._until(piece.time))
                 return
 
     def frames(self, pieces: Iterable[Frame]) -> Iterator[Frame]:
@@ -134,6 +131,16 @@ class Buffer:
         storage.write(self.path, contents)
         self.version = self._stat()
 
+    def _until(self, time: float) -> list[Frame]:
+        return [piece for piece in self.pending if piece.time <= time]
+
+    def _observe(self, oldest: list[Frame]) -> None:
+        del self.pending[: len(oldest)]
+        for frame in self.frames(oldest):
+            while self.told and self.told[0].time < frame.time:
+                self.settled.replay((), [self.told.pop(0)])
+            self.settled.observe(frame)
+
     def _load(self) -> None:
         self.version = self._stat()
         contents = Memory(Bayes(self.settings or Settings())).contents()
@@ -153,10 +160,6 @@ class Buffer:
     def _stat(self) -> tuple[int, ...] | None:
         stat = Path(self.path).stat() if self.path and Path(self.path).exists() else None
         return stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size)
-
-
-def _order(piece: Frame) -> tuple[float, str]:
-    return piece.time, piece.camera or ""
 
 
 def _rows(piece: Frame) -> int:

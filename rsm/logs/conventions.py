@@ -3,90 +3,57 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from reprlib import repr as brief
 from typing import Any
 
 from rsm.errors import InputError, shortened
 from rsm.files import FilePath
-from rsm.frame import Box
-from rsm.logs.columns import NUMBERED, Layout
-from rsm.logs.options import Options
-from rsm.logs.reader import Reader
 from rsm.tables import open_text
 
+# How four columns make a box. Of the last two forms, the headings do not say what they are.
+BOX_FORMS = [
+    ("xyxy", ("x1", "y1", "x2", "y2")),
+    ("xyxy", ("x0", "y0", "x1", "y1")),
+    ("xywh", ("x1", "y1", "w", "h")),
+    ("cxcywh", ("cx", "cy", "w", "h")),
+    ("sized", ("x", "y", "w", "h")),
+    ("listed", ("item0", "item1", "item2", "item3")),
+]
+# The keys under which coordinates are packed, and the names of a list's items.
+PACKED = {
+    **dict.fromkeys(("box", "bbox", "bounding_box"), ("item0", "item1", "item2", "item3")),
+    **dict.fromkeys(("xyxy", "xyxyn", "bbox_xyxy", "box_xyxy"), ("x1", "y1", "x2", "y2")),
+    **dict.fromkeys(("tlwh", "ltwh"), ("x1", "y1", "w", "h")),
+    **dict.fromkeys(("xywh", "xywhn", "bbox_xywh", "box_xywh"), ("x", "y", "w", "h")),
+    **dict.fromkeys(("position", "point", "center", "centre"), ("x", "y", "z")),
+}
+NUMBER = r"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 ENDING = re.compile(r"_[a-z]+\.rf\.\w+.*|\.[a-z]\w*$|\.0$", re.IGNORECASE)  # Roboflow adds a hash
 LAST_NUMBER = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 CLOCK = re.compile(r"([1-9]\d{9}(\.\d+)?|\d{8}\D\d{6}|\d\d([-.:]\d\d){2})\D*$")
 UNUSED_IN_COCO = {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}
 
 
-class Conventions:
-    """Those of one log. `warnings` has one of each kind."""
-
-    def __init__(self, options: Options, warnings: dict[str, str]) -> None:
-        self.options, self.warnings, self._frames = options, warnings, dict[str, int]()
-        self._categories: Mapping[int, str] | None = None
-
-    def warn(self, reader: Reader, text: str) -> None:
-        self.warnings.setdefault(text, f"{reader.path}, row {reader.number}: {text}")
-
-    def seconds(self, reader: Reader, layout: Layout, frame: str) -> float:
-        """Of a frame that has a number or a name, or that is a file of its own."""
-        if self.options.fps is None:
-            lack = "a frame and no time" if layout.is_timed else "no column 'time' or 'frame'"
-            raise InputError(f"there is {lack}; give --fps")
-        name = frame if layout.is_timed else str(reader.frame)
-        if simple := re.fullmatch(r"\D*0*(\d{1,9})(\.0*|\.[a-z]\w*)?", name):
-            return int(simple[1]) / self.options.fps
-        if name not in self._frames:
-            self._frames = frame_numbers({later[2] for _, later in reader.ahead()} - {""})
-        if name not in self._frames or not re.search(r"\d", name):
-            raise InputError(f"the frame {name!r:.40} has no number")
-        return self._frames[name] / self.options.fps
-
-    def label(self, reader: Reader, heading: str, number: int, name: str) -> str:
-        """Of a class number, beside which the row may have a `name`."""
-        names = self.options.names
-        if name and heading not in ("object", "name"):
-            return name
-        if number < 0 and heading in NUMBERED:
-            if len(names or ()) != 1:
-                self.warn(reader, "these rows have no class; a --names file of one line gives it")
-            return names[min(names)] if names else "object"
-        if names is None and heading in NUMBERED:
-            raise InputError(f"the class {number} is a number; give --names FILE")
-        if names is None:
-            self.warn(reader, "the label is a number; --names FILE would name it")
-            return str(number)
-        if heading == "category_id":
-            used = set() if self._categories else {later[3] for _, later in reader.ahead()}
-            names = self._categories or by_category(names, self.options.first_category, used)
-            self._categories = names
-        if number not in names:
-            raise InputError(f"--names has no class {number}")
-        return names[number]
-
-    def corners(self, layout: Layout, numbers: Sequence[float]) -> Box:
-        (x, y, u, v), form, given = numbers, layout.form, self.options.boxes
-        if form == "listed" and not given and {"image_id", "category_id"} & {*layout.read.values()}:
-            form = "xywh"  # COCO's
-        elif form == "listed" and not given:
-            if u < x or v < y:
-                raise InputError("this box is not x1, y1, x2, y2; give --boxes xywh or cxcywh")
-            note = "If the last two are a size, give --boxes xywh or cxcywh"
-            self.warnings["boxes"] = f"each box's numbers were read as x1, y1, x2, y2. {note}"
-            form = "xyxy"
-        elif form in ("listed", "sized"):
-            form = given if form == "listed" or given == "xywh" else "cxcywh"
-        if form == "xyxy":
-            return (
-                (x, y, u, v) if x <= u and y <= v else (min(x, u), min(y, v), max(x, u), max(y, v))
-            )
-        if u < 0 or v < 0:
-            raise InputError("this box has a negative size")
-        return (
-            (x, y, x + u, y + v) if form == "xywh" else (x - u / 2, y - v / 2, x + u / 2, y + v / 2)
-        )
+def unpack(key: str, value: Any) -> dict[str, Any]:
+    """The coordinates in a list or an object, or in a table's cell that holds one as text."""
+    if isinstance(value, str):
+        pairs = re.findall(rf"(\w+)['\"]? ?: ?(?:[\w.]+\()?({NUMBER})", value[:1000])
+        value = dict(pairs) or re.findall(NUMBER, value[:1000])
+    if isinstance(value, dict) and "x4" in value:
+        try:
+            xs, ys = ([float(value[f"{axis}{n}"]) for n in (1, 2, 3, 4)] for axis in "xy")
+        except (KeyError, TypeError, ValueError, OverflowError):
+            raise InputError(f"a turned box needs four corners, not {brief(value)}") from None
+        return {"x1": min(xs), "y1": min(ys), "x2": max(xs), "y2": max(ys)}
+    if isinstance(value, dict):
+        return value
+    names = PACKED[key]
+    if len(value) == 1 and isinstance(value[0], list):  # as Ultralytics' box.xyxy.tolist() gives
+        value = value[0]
+    if len(value) not in (0, len(names), 2 if len(names) == 3 else 4):
+        raise InputError(f"{key!r} must hold {len(names)} numbers, not {brief(value)}")
+    return dict(zip(names, value, strict=False))
 
 
 def frame_numbers(names: Collection[str]) -> dict[str, int]:

@@ -1,6 +1,10 @@
 """Following logs as they grow, round after round, and the changes that they bring."""
 
+import codecs
+import io
 import json
+import os
+import sys
 import threading
 import time
 from collections import Counter
@@ -8,22 +12,27 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, Literal
+from queue import Queue
+from typing import Literal
 
+from rsm.errors import InputError
 from rsm.files import FilePath, locked
 from rsm.frame import Frame, whole_frames
-from rsm.logs.buffer import Buffer
+from rsm.logs.bags import is_bag
+from rsm.logs.columns import Csv, Reader, is_data
+from rsm.logs.feed import Log, Paths, Places
+from rsm.logs.formats import STANDARD_INPUT, reader_of
 from rsm.logs.intake import Intake
-from rsm.logs.log import Log, Paths, Places
 from rsm.logs.options import Options
-from rsm.logs.tail import Tail
 from rsm.logs.times import Clock
 from rsm.memory import Memory, Settings
-from rsm.tables import RowError
+from rsm.tables import RowError, encoding_of
 
 POLL = 0.25  # seconds between rounds
 WRITING, LONGEST_REST = 500_000, 2.0  # bytes a second that saves may take, and seconds to wait
 TELLING = 50  # frames, after which it is plain that a log has no empty ones
+BLOCK = 1 << 18  # bytes read at once
+LONGEST_LINE = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -53,46 +62,131 @@ def follow(
 
     It goes on until `stop` is set, or every log is a pipe that has been closed.
     """
-    reading = {"regions": regions, "clock": clock, "all_in_view": all_in_view, "options": options}
-    follower = Follower(log_path, memory_path, settings, warn=warn, **reading)
-    yield from follower.run(stop or threading.Event())
+    log = Log(log_path, memory_path, regions, clock, all_in_view, options, settings)
+    for events in Follower(log, warn).rounds(stop or threading.Event()):
+        yield from events
+
+
+class Tail:
+    """One growing file or pipe. It has `ended` once that is closed, replaced or emptied.
+
+    `reader` is for its lines, once enough of them have come to show their format.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.ended = path, False
+        self.is_pipe = str(path) == "-" or path.is_fifo()
+        self.reader: Reader | None = None
+        self._name = STANDARD_INPUT if str(path) == "-" else path
+        self._bytes, self._text, self._latest = b"", "", b""
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._poured: Queue[bytes] = Queue(1000)
+        if self.is_pipe:
+            threading.Thread(target=self._drain, daemon=True).start()
+        elif path.is_dir() or is_bag(path) or path.is_char_device():
+            raise self._cannot_follow()
+        else:
+            self._file = path.open("rb", buffering=0)
+
+    def close(self) -> None:
+        if not self.is_pipe:
+            self._file.close()
+
+    def read(self, last: bool) -> Iterator[str]:
+        """The lines that have come. Only at the `last` may one have no end."""
+        for block in self._from_pipe() if self.is_pipe else self._from_file():
+            yield from self._lines(block, False)
+        if last or self.ended:
+            yield from self._lines(b"", True)
+
+    def _lines(self, block: bytes, last: bool) -> list[str]:
+        block = self._bytes + block
+        if not self._decoder and not (block.isascii() and b"\0" not in block):
+            whole = block if last else block[: max(block.rfind(b"\n"), block.rfind(b"\r")) + 1]
+            if whole.isascii() and b"\0" not in whole:  # the first accent waits for its line's end
+                block, self._bytes = whole, block[len(whole) :]
+            else:
+                decoder = codecs.getincrementaldecoder(encoding_of(self._name, whole))
+                self._decoder, self._bytes = decoder("replace"), b""
+        text = self._text + (self._decoder.decode(block, last) if self._decoder else block.decode())
+        end = len(text) if last else max(text.rfind("\n"), text.rfind("\r", 0, len(text) - 1)) + 1
+        if len(text) - end + len(self._bytes) > LONGEST_LINE:
+            raise self._cannot_follow()
+        self.reader = self.reader or self._recognised(text[:end], last)
+        end = end if self.reader else 0
+        self._text = text[end:]
+        return io.StringIO(text[:end], "").readlines()
+
+    def _recognised(self, head: str, last: bool) -> Reader | None:
+        if not (lines := sum(map(is_data, head.splitlines()))):
+            return None
+        try:
+            reader = reader_of(self._name, head, None if self.is_pipe else self.path, grows=True)
+        except RowError:
+            if lines == 1 and not last:  # a title, perhaps
+                return None
+            raise
+        if reader.is_frame or not reader.by_lines:
+            raise self._cannot_follow()
+        # A table's first row shows its decimal mark.
+        return reader if last or lines > 1 or not isinstance(reader, Csv) else None
+
+    def _from_file(self) -> Iterator[bytes]:
+        """No further than the file is long now, so that a fast writer holds up nothing."""
+        file, opened = self._file, os.fstat(self._file.fileno())
+        is_replaced = self.path.exists() and not os.path.samestat(self.path.stat(), opened)
+        file.seek(-len(self._latest), os.SEEK_CUR)
+        is_rewritten = file.read(len(self._latest)) != self._latest
+        while not is_rewritten and file.tell() < opened.st_size and (block := file.read(BLOCK)):
+            self._latest = (self._latest + block)[-256:]
+            yield block
+        self.ended = is_replaced or is_rewritten
+
+    def _from_pipe(self) -> Iterator[bytes]:
+        blocks = [self._poured.get() for _ in range(self._poured.qsize())]
+        self.ended |= b"" in blocks
+        yield b"".join(blocks)
+
+    def _drain(self) -> None:
+        try:
+            # Unbuffered, since Python cannot exit while a thread holds the lock of a buffer.
+            pipe = sys.stdin.buffer if str(self.path) == "-" else self.path.open("rb")
+            while block := getattr(pipe, "raw", pipe).read(BLOCK // 16):
+                self._poured.put(block)
+        finally:
+            self._poured.put(b"")
+
+    def _cannot_follow(self) -> InputError:
+        return InputError(
+            f"{self._name}: --follow needs a log that grows by lines with times: CSV, JSON Lines "
+            "or MOT. For this one, run rsm track again whenever it has grown"
+        )
 
 
 class Follower:
     """`follow`, a round at a time. `pause` is until the next, and `aside` counts the rows that
     could not be taken, which are kept in `aside_file`."""
 
-    def __init__(
-        self,
-        log_path: Paths,
-        memory_path: FilePath,
-        settings: Settings | None = None,
-        *,
-        warn: Callable[[str], None],
-        **reading: Any,
-    ) -> None:
-        with locked(memory_path):
-            self.buffer = Buffer(memory_path, settings)
-        self.log = Log(log_path, self.buffer, **reading)
-        self.path, self.aside_file = memory_path, Path(f"{memory_path}.unread.jsonl")
+    def __init__(self, log: Log, warn: Callable[[str], None]) -> None:
+        self.log, self.buffer, self.path = log, log.buffer, str(log.buffer.path)
+        self.aside_file = Path(f"{self.path}.unread.jsonl")
         self.pause, self.aside, self._waiting = POLL, 0, 0
         self._watch, self._warn, self._said = Watch(self.buffer.memory()), warn, set[str]()
         self._last_row = time.monotonic()
-        self.on_first_rows: Callable[[], None] = lambda: None
         self._tails = [self._open(index) for index in range(len(self.log.paths))]
 
     def close(self) -> None:
         for tail in self._tails:
             tail.close()
 
-    def run(self, stop: threading.Event) -> Iterator[Event]:
+    def rounds(self, stop: threading.Event) -> Iterator[list[Event]]:
         try:
             while not all(tail.is_pipe and tail.ended for tail in self._tails):
                 if stop.is_set() and not any(x.ended and not x.is_pipe for x in self._tails):
                     break
-                yield from self.round()
+                yield self.round()
                 stop.wait(self.pause)
-            yield from self.round(last=True)
+            yield self.round(last=True)
         finally:
             self.close()
 
@@ -123,19 +217,20 @@ class Follower:
     def _is_replaying(self) -> bool:
         """Whether a pipe may be part of the way through a log that was taken before."""
         return any(
-            0 < source.count < max(source.marks, default=0)
-            and source.offset is None
+            0 < source.progress.count < source.progress.furthest
+            and source.progress.offset is None
             and all(x.last < (self.buffer.last or 0) for x in source.orders.values())
             for source in self.log.sources.values()
         )
 
     def _open(self, index: int) -> Tail:
         path = self.log.paths[index]
-        self.log.source(index, path, apart=len(self.log.paths) > 1).is_strict = False
+        self.log.begin(index, path, apart=len(self.log.paths) > 1).is_strict = False
         return Tail(path)
 
     def _read(self, index: int, last: bool) -> int:
-        if (tail := self._tails[index]).ended and not tail.is_pipe:
+        tail = self._tails[index]
+        if tail.ended and not tail.is_pipe:  # the log was rotated, and begins again
             tail.close()
             has_detected = self.log.sources[index].has_detected
             tail = self._tails[index] = self._open(index)
@@ -152,20 +247,17 @@ class Follower:
         for source in log.sources.values():
             source.check()
         bad = [row for source in log.sources.values() for row in source.bad]
-        is_under_way = bool(log.summary.rows)
-
-        def watched(pieces: Iterator[Frame]) -> Iterator[Frame]:
-            for piece in pieces:
-                watch.see(piece, log.options)
-                yield piece
-            self._set_aside(bad)
-
         with locked(self.path):
             if buffer.refresh():
                 watch.restart(buffer.memory())
-            Intake(log, bad if is_under_way else None).commit(watched)
-        if log.summary.rows and not is_under_way:
-            self.on_first_rows()
+            # A log that is too late from its very first rows is refused.
+            intake = Intake(log.sources, buffer, aside=bad if log.summary.rows else None)
+            for piece in log.pieces(intake):
+                watch.see(piece, log.options)
+                buffer.add(piece)
+            self._set_aside(bad)
+            intake.save()
+        log.clear()
 
     def _set_aside(self, rows: list[tuple[RowError, str]]) -> None:
         for error, text in rows:
@@ -206,10 +298,8 @@ class Watch:
 
     def _observe(self, frames: Iterable[Frame]) -> None:
         for frame in frames:
-            now = self.memory.time
-            self.memory.observe(
-                frame if now is None or frame.time >= now else replace(frame, time=now)
-            )
+            is_late = self.memory.time is not None and frame.time < self.memory.time
+            self.memory.observe(replace(frame, time=self.memory.time or 0.0) if is_late else frame)
             self._rows += len(frame.detections) + 1
             if 2 * self._rows >= len(self._places):  # a large memory is asked less often
                 self._compare()

@@ -1,4 +1,4 @@
-"""Which rows are new to a memory, and the frames that they make.
+"""How logs stand to a memory: on which clock they are, and which of their rows are new.
 
 A row is not new if it lies in the start of a log that a bookmark, its `mark`, says was taken, or
 if it is among the `recent` rows of any log. A new row is refused if it is older than the buffer's
@@ -6,166 +6,225 @@ if it is among the `recent` rows of any log. A new row is refused if it is older
 `cut`: it is taken at once, and taken back as `outdated` when the rest of it arrives.
 """
 
-from __future__ import annotations
-
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import groupby
-from typing import TYPE_CHECKING, Any
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any
 
 from msgspec import json, structs
-from tqdm import tqdm
 
 from rsm.errors import InputError
-from rsm.frame import Detection, Frame, in_order
-from rsm.logs.joining import align_clocks
-from rsm.logs.ledger import RECENT, trim
-from rsm.logs.order import is_far_back
+from rsm.frame import canonical
+from rsm.logs import released
+from rsm.logs.buffer import Buffer
+from rsm.logs.order import LEAP, is_far_back, leap
 from rsm.logs.rows import Row
 from rsm.logs.source import Source
+from rsm.logs.times import MOST_OFFSETS, UNIX_TIME
 from rsm.tables import RowError
 
-if TYPE_CHECKING:
-    from rsm.logs.log import Log
-
-PROGRESS: dict[str, Any] = {"delay": 2, "mininterval": 1, "unit_scale": True}
+RECENT = 10_000  # rows that are known singly, so that logs may overlap
 
 
 class Intake:
-    """One round. A row that comes too late is put `aside`, if there is a list, or else refused."""
+    """One round of rows. One that is too late is put `aside`, if there is a list, or refused."""
 
-    def __init__(self, log: Log, aside: list[tuple[RowError, str]] | None = None) -> None:
-        align_clocks(log)
-        self.log, self.buffer, self.ledger, self.aside = log, log.buffer, log.buffer.ledger, aside
-        self._spans, self._floor = self.ledger.spans.copy(), self.buffer.floor
-        self._last = self.buffer.last
-        self._frames = {(piece.time, piece.camera or "") for piece in self.buffer.pending}
+    def __init__(
+        self, sources: Mapping[int, Source], buffer: Buffer, aside: list | None = None
+    ) -> None:
+        self.sources, self.buffer, self.ledger, self.aside = sources, buffer, buffer.ledger, aside
+        _align_clocks(sources.values(), buffer)
+        self._added = Counter[int]()  # by log
+        self._time, self._untrimmed = -math.inf, 0
+        # The rows of this round are judged against the memory as it was before them.
+        self._spans, self._floor, self._last = self.ledger.spans.copy(), buffer.floor, buffer.last
+        self._frames = {(piece.time, piece.camera or "") for piece in buffer.pending}
+        for progress in (source.progress for source in sources.values()):
+            if progress.outdated and progress.mark in self.ledger.marks:
+                buffer.retract(progress.outdated)
 
-    def commit(self, watch: Callable[[Iterator[Frame]], Iterator[Frame]] = iter) -> bool:
-        """Add the new rows to the memory file, whose lock is held, and say whether it changed."""
-        log, buffer, marks = self.log, self.buffer, self.ledger.marks
-        for source in log.sources.values():
-            if source.outdated and source.mark in marks:
-                buffer.retract(source.outdated)
-        buffer.add(watch(self.pieces()))
-        for source in (source for source in log.sources.values() if source.has_other_options):
-            cause = "its earlier rows were taken with other places or options"
-            remedy = "to apply these to them, start a new memory file"
-            log.warnings["options"] = f"{source.reader.path}: {cause}; {remedy}"
-            if source.is_strict and not log.summary.added:
-                raise InputError(log.warnings["options"])
-        if has_changed := self.ledger.marks is not marks or not buffer.version:
-            buffer.settle(buffer.last or 0.0)
-            buffer.save()
-        log.table.execute("DELETE FROM rows")
-        for source in log.sources.values():
-            source.bad, source.outdated, source.cut, source.added = [], None, None, 0
-        return has_changed
-
-    def pieces(self) -> Iterator[Frame]:
-        """A frame of each camera's new rows at each time. A line with no end has one of its own."""
-        log, trimmed = self.log, self.log.summary.rows
-        log.placer.settle_spellings()
-        rows = tqdm(log.rows(), "tracking", len(log), unit=" rows", **PROGRESS)
-        for _, together in groupby(rows, lambda pair: pair[1].time):
-            cameras: dict[str, list[tuple[Source, Row]]] = defaultdict(list)
-            for pair in together:
-                cameras[pair[1].camera].append(pair)
-            for _, pairs in sorted(cameras.items()):
-                yield from self._pieces_of(pairs)
-            if log.summary.rows > trimmed + RECENT:
-                trimmed = self._trim()
-        self._trim()
-        for source in log.sources.values():
-            self._mark(source)
-
-    def _pieces_of(self, pairs: list[tuple[Source, Row]]) -> Iterator[Frame]:
-        time, camera, whole, cuts = pairs[0][1].time, pairs[0][1].camera, [], []
-        for source, row in pairs:
-            if (key := self._take(source, row)) and source.cut and row.count > source.count:
-                cuts.append(frame := self._frame([row]))
-                source.cut.key, source.cut.frame = key, frame
-            elif key:
-                whole.append(row)
-        self.log.summary.note([row for _, row in pairs], len(whole) + len(cuts))
-        if whole:
+    def new_among(self, rows: list[Row]) -> list[Row]:
+        """Of the rows of the next frame."""
+        time, camera = rows[0].time, rows[0].camera
+        if time > self._time and self._untrimmed > RECENT:
+            self._trim()
+        self._time, self._untrimmed = time, self._untrimmed + len(rows)
+        new = [row for row in rows if self._take(self.sources[row.log], row)]
+        if not all(row.is_cut for row in new):
             first, last = self.ledger.spans.get(camera, (time, time))
             self.ledger.spans[camera] = min(first, time), max(last, time)
-            self.ledger.gaps.pace(camera, self.log.options)
-            yield self._frame(whole)
-        yield from cuts
+            self.ledger.gaps.pace(camera, self.sources[rows[0].log].options)
+        return new
 
-    def _take(self, source: Source, row: Row) -> int:
-        """The key of a row that is new, or else 0. Equal rows of one log are so many objects."""
-        recent, time, seen, key = self.ledger.recent, row.time, source.seen[row.time], row.key()
-        seen[key] += 1
-        key += seen[key]
-        if row.count <= source.known or key in recent.get(time, ()):
-            return 0
-        is_new = not (source.was_released and source.was_released(row))
-        span = self._spans.get(row.camera)
-        # Only a log that was taken before can add to a frame that is not its camera's last.
-        clashes = span and time < span[1] and not source.mark and (time, row.camera) in self._frames
-        is_restart = span and (clashes or is_far_back(time, *span))
-        is_restart = is_restart and not self.log.options.trust_times
-        if is_new and (is_restart or time < self._floor):
-            written = source.parser.clock.written
-            cause = f"this row is new, but at {written(time)} it is before the last frame, "
-            cause += f"{written(self._last or 0)}. "
-            cause += "Give --join-restarts or --start if the clock restarted. " * bool(span)
-            cause += "If it is older, feed all the logs to a new memory file, or give --since"
-            if is_restart or self.aside is None:
-                raise RowError(row.path, row.number, cause)
-            text = json.encode(structs.asdict(row)).decode()
-            self.aside.append((RowError(row.path, row.number, cause), text))
-            return 0
-        recent.setdefault(time, set()).add(key)
-        source.added += is_new
-        return key * is_new
+    def save(self) -> bool:
+        """Write the memory file, whose lock is held, if it has changed. Say whether it has."""
+        self._trim()
+        moved = [self._mark(source) for source in self.sources.values()]
+        for source in self.sources.values():
+            if source.progress.has_other_options:
+                cause = "its earlier rows were taken with other places or options"
+                remedy = "to apply these to them, start a new memory file"
+                warning = f"{source.reader.path}: {cause}; {remedy}"
+                source.parser.warnings["options"] = warning
+                if source.is_strict and not self._added.total():
+                    raise InputError(warning)
+        if has_changed := any(moved) or not self.buffer.version:
+            self.buffer.settle(self.buffer.last or 0.0)
+            self.buffer.save()
+        return has_changed
 
-    def _trim(self) -> int:
-        oldest = trim(self.ledger.recent)
-        self.ledger.horizon = self.ledger.horizon if oldest is None else oldest
-        for source in self.log.sources.values():
-            trim(source.seen)
-        return self.log.summary.rows
+    def _take(self, source: Source, row: Row) -> bool:
+        progress, recent, key = source.progress, self.ledger.recent, row.key()
+        equals = progress.seen[row.time]  # equal rows of one log are so many objects
+        equals[key] += 1
+        key += equals[key]
+        if row.count <= progress.known or key in recent.get(row.time, ()):
+            return False
+        is_new = not (progress.was_released and progress.was_released(row))
+        if is_new and not self._is_in_time(source, row):
+            return False
+        recent.setdefault(row.time, set()).add(key)
+        self._added[row.log] += is_new
+        if row.is_cut and progress.cut:
+            progress.cut.key = key
+        return is_new
 
-    def _mark(self, source: Source) -> None:
-        """Note how far a log has been taken."""
-        old, cut = source.mark, source.cut if source.cut and source.cut.frame else None
-        if cut and cut.frame and source.added == 1 and self._last is not None:
-            goes_on = old and old.count == source.count and (source.outdated or not old.cut)
-            is_first = not source.count and cut.frame.time > self._last
-            if not (goes_on or is_first or source.was_released):
+    def _is_in_time(self, source: Source, row: Row) -> bool:
+        time, span, is_restart = row.time, self._spans.get(row.camera), False
+        if span and not source.options.trust_times:
+            # Only a log that was taken before can add to a frame that is not its camera's last.
+            clashes = time < span[1] and (time, row.camera) in self._frames
+            is_restart = (clashes and not source.progress.mark) or is_far_back(time, *span)
+        if time >= self._floor and not is_restart:
+            return True
+        cause = f"this row is new, but at {source.clock.written(time)} it is before the last "
+        cause += f"frame, {source.clock.written(self._last or 0)}. "
+        cause += "Give --join-restarts or --start if the clock restarted. " * bool(span)
+        cause += "If it is older, feed all the logs to a new memory file, or give --since"
+        error = RowError(row.path, row.number, cause)
+        if is_restart or self.aside is None:
+            raise error
+        self.aside.append((error, json.encode(structs.asdict(row)).decode()))
+        return False
+
+    def _trim(self) -> None:
+        self._untrimmed = 0
+        if _keep_latest(self.ledger.recent):
+            self.ledger.horizon = min(self.ledger.recent)
+        for source in self.sources.values():
+            _keep_latest(source.progress.seen)
+
+    def _mark(self, source: Source) -> bool:
+        """Note how far a log has been taken, and say whether that is further than before."""
+        progress, added = source.progress, self._added[source.index]
+        old, cut = progress.mark, progress.cut if progress.cut and progress.cut.frame else None
+        if cut and cut.frame and added == 1 and self._last is not None:
+            goes_on = old and old.count == progress.count and (progress.outdated or not old.cut)
+            is_first = not progress.count and cut.frame.time > self._last
+            if not (goes_on or is_first or progress.was_released):
                 cause = "this line has no end, and may be part of one that was taken before"
                 reader = source.reader
                 raise RowError(reader.path, reader.number, f"{cause}. If it is whole, end the line")
-        has_grown = old and (source.count > old.count or source.outdated)
-        if source.added or has_grown or (source.was_released and not old):
-            source.mark = source.new_mark(old.cut if old and source.known > source.count else cut)
-            self.ledger.marks = [*(mark for mark in self.ledger.marks if mark != old), source.mark]
+        has_grown = old and (progress.count > old.count or progress.outdated)
+        if not (added or has_grown or (progress.was_released and not old)):
+            return False
+        cut = old.cut if old and progress.known > progress.count else cut
+        progress.mark = progress.bookmark(cut)
+        self.ledger.marks = [*(mark for mark in self.ledger.marks if mark != old), progress.mark]
+        return True
 
-    def _frame(self, rows: list[Row]) -> Frame:
-        options, placer = self.log.options, self.log.placer
-        rooms, detections = dict[str, str](), []
-        for view in {row.view for row in rows}:
-            rooms |= {placer.spelt(x): placer.spelt(room) for x, room in placer.views[view].items()}
-        places = {*rooms}
-        for row in (row for row in rows if row.place):
-            place = placer.spelt(row.place)
-            rooms[place] = placer.spelt(row.room) if row.room else rooms.get(place, "")
-            if not (row.label and options.fov):  # to see a mug is not to see all of its table
-                places.add(place)
-            if row.label and row.score >= options.min_score:
-                # The pixels of one camera are no map for another.
-                point = None if row.box and (row.camera or row.viewpoint) else row.point
-                detections.append(Detection(row.label, place, row.score, point, box=row.box))
-        return Frame(
-            rows[0].time,
-            sorted(places),
-            in_order(detections),
-            "+".join(sorted({row.viewpoint for row in rows} - {""})) or None,
-            {place: room for place, room in rooms.items() if room},
-            min(((row.pose[0], row.pose[1]) for row in rows if row.pose), default=None),
-            rows[0].camera or None,
-        )
+
+def tell_cameras_apart(sources: Iterable[Source]) -> None:
+    """Logs that name no camera are of several if they differ over the same stretch of time."""
+    unnamed = [source for source in sources if "" in source.orders]
+    for (_, end, one), (start, other_end, other) in pairwise(_spans(unnamed)):
+        digests = {
+            sum(row.key() for row in source.rows() if start < row.time < min(end, other_end))
+            for source in (one, other)
+        }
+        if len(digests) == 1:
+            continue
+        if one.options.join_restarts:
+            raise InputError(
+                "these logs cover the same time. If one recording followed the other, feed them "
+                "one at a time; if they are of two cameras, give each a camera column"
+            )
+        if "boxes" in one.placer.used.get("", ()):
+            raise InputError(
+                "these logs cover the same time, so each needs its own regions; "
+                "give --places CAMERA=FILE for each, with the log's name"
+            )
+        for source in unnamed:
+            source.progress.camera = source.progress.camera or source.names[0]
+
+
+def _align_clocks(sources: Iterable[Source], buffer: Buffer) -> None:
+    """See that each log's times can stand beside the memory's, and move those that restart."""
+    ledger, last = buffer.ledger, buffer.last
+    for start, end, source in _spans(sources):
+        progress, clock, path = source.progress, source.clock, source.reader.path
+        if ledger.released and progress.offset is None:
+            for cut in released.outdated(ledger.released, source.reader):
+                buffer.retract(cut)
+            released.adopt(ledger.released, source)
+        if progress.offset is None:
+            progress.offset = _offset(source, buffer, start)
+        first = start + progress.offset
+        if last is None:
+            # A spreadsheet counts days, and these are about a year of them from 2000 to 2050.
+            like_days = (start % 1 or end % 1) and 36_526 < start <= end < min(55_000, start + 400)
+            if like_days and not clock.unit:
+                raise InputError(
+                    f"{path}: the times could be a spreadsheet's dates; give --unit d --start "
+                    "1899-12-30 if they are, or else --unit s"
+                )
+        elif clock.dated != ledger.dated and min(first, last) < UNIX_TIME:
+            kinds = ("plain numbers", "dates")
+            raise InputError(
+                f"{path}: the times are {kinds[clock.dated]}, but the memory's are "
+                f"{kinds[ledger.dated]}; --start says which date 0 is"
+            )
+        elif first - last > LEAP and not source.options.trust_times:
+            raise InputError(f"{path}: {leap(last, first, clock)}")
+        ledger.dated = clock.dated or (ledger.dated and last is not None)
+        ledger.zone = clock.zone if clock.dated else ledger.zone
+        ledger.offsets = dict(sorted((ledger.offsets | clock.offsets).items())[-MOST_OFFSETS:])
+        last = max(end + progress.offset, -math.inf if last is None else last)
+
+
+def _offset(source: Source, buffer: Buffer, start: float) -> float:
+    """The seconds that put a restarted log after the last frame, unless it was taken before."""
+    ledger, last, progress = buffer.ledger, buffer.last, source.progress
+    own = {name or canonical(progress.camera) for name in source.orders}
+    spans = [span for camera, span in ledger.spans.items() if canonical(camera) in own]
+    has_restarted = progress.count and any(start < end for _, end in spans)
+    if last is None or not (has_restarted and source.options.join_restarts):
+        return 0.0
+    for mark in ledger.marks if source.is_strict else ():
+        if progress.openings[-1] in mark.openings:
+            return mark.offset
+    horizon = max(min(spans)[0], -math.inf if ledger.horizon is None else ledger.horizon)
+    rows = (row for row in source.rows() if horizon <= row.time < last and not row.is_cut)
+    known = (row.key() + 1 in ledger.recent.get(row.time, ()) for row in rows)
+    if next(known, False) and all(known):
+        return 0.0
+    note = f"the clock restarted, so it now comes after {ledger.clock().written(last)}"
+    source.parser.warnings[f"joined {source.index}"] = f"{source.reader.path}: {note}"
+    return round(last + min(order.step for order in source.orders.values()) - start, 6)
+
+
+def _spans(sources: Iterable[Source]) -> list[tuple[float, float, Source]]:
+    """The first and the last time of each log that has rows, in the order in which they begin."""
+    spans = [(*source.span(), source) for source in sources]
+    return sorted((span for span in spans if span[0] is not None), key=lambda span: span[0])
+
+
+def _keep_latest(by_time: dict[float, Any]) -> bool:
+    """Keep the latest `RECENT` rows, and say whether any others went."""
+    times, kept = sorted(by_time), 0
+    while times and kept < RECENT:
+        kept += len(by_time[times.pop()])
+    for time in times:
+        del by_time[time]
+    return bool(times)

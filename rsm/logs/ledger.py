@@ -1,14 +1,18 @@
-"""What a memory file knows of the logs that it has taken, under its key `logs`."""
+"""How far each log has been taken, which a memory file keeps under its key `logs`."""
 
-from typing import Any
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from hashlib import blake2b
+from zlib import crc32
 
-from msgspec import Struct, field
+from msgspec import Struct, field, msgpack
 
-from rsm.frame import Frame
+from rsm.frame import Frame, canonical
 from rsm.logs.gaps import Gaps
+from rsm.logs.options import Options
+from rsm.logs.rows import Row
 from rsm.logs.times import Clock
-
-RECENT = 10_000  # rows that are known singly, so that logs may overlap
 
 
 class Cut(Struct):
@@ -67,11 +71,68 @@ class Ledger(Struct, forbid_unknown_fields=True):
         return clock
 
 
-def trim(by_time: dict[float, Any]) -> float | None:
-    """Keep the latest `RECENT` rows. If any others go, say from what time on all are kept."""
-    times, kept = sorted(by_time), 0
-    while times and kept < RECENT:
-        kept += len(by_time[oldest := times.pop()])
-    for time in times:
-        del by_time[time]
-    return oldest if times else None
+class Progress:
+    """How far the log of a `camera` has been read, and how much of it was taken before.
+
+    `count` rows have been read, and the first `known` were taken before, as `mark` proves. A last
+    line with no end is not counted, and is noted as `cut`. `outdated` is such a line of an earlier
+    run, which has since grown. `offset` is added to the times, once it has been decided.
+    """
+
+    def __init__(self, marks: list[Bookmark], camera: str, origin: float, options: Options) -> None:
+        self.camera, self.count, self.known = camera, 0, 0
+        self.offset: float | None = None
+        self.mark: Bookmark | None = None
+        self.cut: Cut | None = None
+        self.outdated: Cut | None = None
+        self.has_other_options = False
+        self.openings: list[int] = []
+        self.seen: dict[float, Counter[int]] = defaultdict(Counter)  # its latest rows, by key
+        self.was_released: Callable[[Row], bool] | None = None
+        self._marks: dict[int, list[Bookmark]] = {}
+        for mark in marks:
+            if camera in ("", mark.camera) or (mark.count and not mark.camera):
+                self._marks.setdefault(mark.count, []).append(mark)
+        self.furthest = max(self._marks, default=0)
+        self._reached = self._marks.get(0, [])
+        self._digest = blake2b(repr(origin).encode(), digest_size=16)
+        self._result = crc32(repr((options.min_score + 0.0, options.gaps_are_empty)).encode())
+
+    def advance(self, text: str, row: Row | None = None) -> bool:
+        """Count a row, which is `None` if it is bad, and say whether a mark ends with it."""
+        if row:
+            result = row.stamp, row.label, row.score, canonical(row.place), row.point, row.view
+            self._result = crc32(msgpack.encode(result), self._result)
+        self._digest.update(f"{text}\n".encode(errors="replace"))
+        self.count += 1
+        if self.count.bit_count() == 1:
+            self.openings.append(self._result)
+        for mark in self._marks.get(self.count, ()):
+            if mark.digest == self._digest.hexdigest():
+                self.mark, self.known, self.offset = mark, mark.count, mark.offset
+                self._reached, self.outdated = [mark], None
+                self.has_other_options = mark.result != self._result
+        return bool(self._reached)
+
+    def note_cut(self, line: str, text: str) -> None:
+        whole_letters = re.sub(r"[^\0-\x7f]{1,3}$", "", line[:1000])  # the last may be cut too
+        self.cut = Cut(whole_letters, _crc(text))
+
+    def look_for_cut(self, line: str, text: str) -> None:
+        """See whether the line after a mark is one that an earlier run took when it had no end."""
+        for mark in self._reached:
+            if mark.cut and line.startswith(mark.cut.text):
+                self.mark = mark
+                if mark.cut.cells == _crc(text):
+                    self.known, self.offset = mark.count + 1, mark.offset
+                else:
+                    self.outdated = mark.cut
+        self._reached = []
+
+    def bookmark(self, cut: Cut | None) -> Bookmark:
+        digests, offset = (self._digest.hexdigest(), self._result), self.offset or 0.0
+        return Bookmark(self.count, *digests, self.camera, offset, cut, [*self.openings])
+
+
+def _crc(text: str) -> int:
+    return crc32(text.encode(errors="replace"))

@@ -2,7 +2,6 @@
 
 from rsm.frame import overlap
 from rsm.logs.options import Options
-from rsm.logs.reader import Reader
 from rsm.logs.rows import Row
 from rsm.logs.times import LATE, Clock
 from rsm.tables import RowError
@@ -38,7 +37,7 @@ class Order:
         self._has_leapt, self._frame = False, list[Row]()
         self._latest: dict[tuple[str, str], float] = {}
 
-    def time_of(self, row: Row, reader: Reader) -> float:
+    def time_of(self, row: Row) -> float:
         """The time of the row's frame."""
         gap = row.stamp - self.last
         if not 0 <= gap <= WITHIN_A_FRAME or (gap >= AT_ONCE and self._repeats(row)):
@@ -47,9 +46,9 @@ class Order:
                 self.shift, self.first = self.shift + self.step - gap, row.stamp
             elif abs(gap) > LEAP and not self._has_leapt:
                 cause, self._has_leapt = leap(self.last, row.stamp, self.clock), True
-                self.doubt = RowError(reader.path, reader.number, cause)
+                self.doubt = RowError(row.path, row.number, cause)
             elif is_back and not self.doubt:
-                self._jump = RowError(reader.path, reader.number, self._restart(row.stamp))
+                self._jump = RowError(row.path, row.number, self._restart(row.stamp))
             self.steps, self.back, self._frame = self.steps + 1, self.back + (gap < 0), []
             self.step = gap if gap > 0 else self.step
         self._frame.append(row)
@@ -67,8 +66,8 @@ class Order:
         if self.doubt and (is_orderly or self._has_leapt) and not self.options.trust_times:
             raise self.doubt
 
-    def settle(self) -> None:
-        """The rows so far were taken before, whatever their times."""
+    def forgive(self) -> None:
+        """The rows so far are to be taken, whatever their times."""
         self.doubt, self._jump, self._has_leapt = None, None, False
 
     def _restart(self, time: float) -> str:

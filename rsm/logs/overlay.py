@@ -13,7 +13,7 @@ from rsm.drawing import MOST_ROWS, shown
 from rsm.errors import InputError, shortened
 from rsm.files import FilePath
 from rsm.frame import canonical
-from rsm.logs.log import Log
+from rsm.logs.feed import Log
 from rsm.logs.rows import Row
 
 REGION, INSIDE, OUTSIDE = "#0072B2", "#009E73", "#D55E00"
@@ -34,11 +34,13 @@ def overlay(log: Log, pictures: Mapping[str, FilePath]) -> Figure:
         for place, shape in regions.polygons[-MOST_ROWS:]:
             plot_polygon(shape.buffer(0), ax, add_points=False, fc=(REGION, 0.12), ec=REGION)
             _write(ax, shape.bounds, place, REGION, "top")
-        counts, samples = [0, 0], (list[Row](), list[Row]())
-        for _, row in log.rows():
+        counts, samples = [0, 0], (list[Row](), list[Row]())  # outside, and inside
+        for row in log.rows():
             if row.regions == name and row.label and row.point:
-                count = counts[bool(row.place)] = counts[bool(row.place)] + 1
-                samples[bool(row.place)].extend([row] * (count % (count // MOST_BOXES + 1) == 0))
+                side = bool(row.place)
+                counts[side] += 1
+                if counts[side] % (counts[side] // MOST_BOXES + 1) == 0:  # ever more thinly
+                    samples[side].append(row)
         for rows, color, marker in zip(samples, (OUTSIDE, INSIDE), "xo", strict=True):
             _draw_rows(ax, rows[:: len(rows) // MOST_BOXES + 1], color, marker)
         ax.autoscale()

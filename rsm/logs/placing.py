@@ -1,4 +1,4 @@
-"""From coordinates to places, and to the places in view, with each camera's own regions."""
+"""From coordinates to places, with each camera's own regions, and from placed rows to a frame."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from reprlib import repr as brief
 from zlib import crc32
 
 from rsm.errors import InputError
-from rsm.frame import Box, canonical
+from rsm.frame import Box, Detection, Frame, canonical, in_order
 from rsm.logs.options import Options
 from rsm.logs.regions import Regions, anchor_of, in_room
 from rsm.logs.rows import Row
@@ -35,14 +35,14 @@ class Placer:
             raise InputError("--fov needs --places, and neither --all-in-view nor --gaps-are-empty")
         self.given = {canonical(name): _in_pixels(own, options.size) for name, own in given.items()}
         self._key = lru_cache(maxsize=1024)(self._key_of)
+        self._in_view = lru_cache(maxsize=1024)(self._places_in_view)
         self.views: dict[int, dict[str, str]] = {0: {}}
         self._uses, self.used = Counter[str](), dict[str, set[str]]()
         self._owners: dict[str, tuple[str, str]] = {}
         self._farthest: dict[str, float] = {}
-        self._last_view: dict[tuple[str, object], int] = {}
 
-    def place(self, row: Row, names: Sequence[str], is_sized: bool) -> None:
-        """`names` are others of the row's camera. With `is_sized`, x, y may be corner or centre."""
+    def place(self, row: Row, names: Sequence[str], form: str | None) -> None:
+        """`names` are others of the row's camera, and `form` is that of the log's boxes."""
         key = self._key(row.viewpoint, row.camera, *names)
         if regions := self.given.get(key):
             row.regions, is_look = key, not (row.place or row.point or row.box or row.label)
@@ -50,10 +50,10 @@ class Placer:
             if row.label and not (row.place or row.point or row.box):
                 raise InputError("the row has no place")
             if not row.place and not is_look:
-                row.place = self._locate(row, key, regions, is_sized)
+                row.place = self._locate(row, key, form)
             if self.options.fov or self.all_in_view or is_look:
                 kinds.add("looks")
-                row.view = self._view(row, key, regions)
+                row.view = self._view(row, key)
             row.room = row.room or regions.rooms.get(canonical(row.place), "")
         elif not row.place:
             option = f"{row.camera:.40}=FILE" if row.camera and self.given else "FILE"
@@ -66,13 +66,35 @@ class Placer:
             self._uses[row.place] += 1
             self._uses[row.room] += 1
 
+    def frame(self, rows: list[Row]) -> Frame:
+        """Of the placed rows of one camera at one time."""
+        rooms, detections = dict[str, str](), []
+        for view in {row.view for row in rows}:
+            rooms |= {self._spelt(x): self._spelt(room) for x, room in self.views[view].items()}
+        places = set(rooms)
+        for row in (row for row in rows if row.place):
+            place = self._spelt(row.place)
+            rooms[place] = self._spelt(row.room) or rooms.get(place, "")
+            if not (row.label and self.options.fov):  # to see a mug is not to see all of its table
+                places.add(place)
+            if row.label and row.score >= self.options.min_score:
+                # The pixels of one camera are no map for another.
+                point = None if row.box and (row.camera or row.viewpoint) else row.point
+                detections.append(Detection(row.label, place, row.score, point, box=row.box))
+        return Frame(
+            rows[0].time,
+            sorted(places),
+            in_order(detections),
+            viewpoint="+".join(sorted({row.viewpoint for row in rows} - {""})) or None,
+            rooms={place: room for place, room in rooms.items() if room},
+            position=min(((row.pose[0], row.pose[1]) for row in rows if row.pose), default=None),
+            camera=rows[0].camera or None,
+        )
+
     def settle_spellings(self) -> None:
         """Names that differ only in case are spelt as is known, or else as they most often are."""
         for name, _ in self._uses.most_common():
-            self.spelt(name)
-
-    def spelt(self, name: str) -> str:
-        return self._spellings.setdefault(canonical(name), name)
+            self._spelt(name)
 
     def check(self, path: object) -> None:
         """Refuse what only all the rows so far can show."""
@@ -92,12 +114,16 @@ class Placer:
                     f"{units[not too_small]}; give --size WIDTHxHEIGHT"
                 )
 
+    def _spelt(self, name: str) -> str:
+        return self._spellings.setdefault(canonical(name), name)
+
     def _key_of(self, *names: str) -> str:
         return next((name for name in map(canonical, names) if name and name in self.given), "")
 
-    def _locate(self, row: Row, key: str, regions: Regions, is_sized: bool) -> str:
-        # Centres, since the box of something at the edge may stick far out of the image.
+    def _locate(self, row: Row, key: str, form: str | None) -> str:
+        regions = self.given[key]
         box, size = row.box, self.options.size or regions.size
+        # Centres, since the box of something at the edge may stick far out of the image.
         x, y = row.point or anchor_of(box or (0, 0, 0, 0), "center")
         if box and row.point and not (box[0] <= x <= box[2] and box[1] <= y <= box[3]):
             box, size = None, None  # the point is on a map
@@ -114,7 +140,7 @@ class Placer:
             self._refuse_another_picture(row, box, key, regions)
             x, y = anchor_of(box, "bottom") if self.options.anchor == "bottom" else (x, y)
         place = regions.place_at((x, y), box)
-        if is_sized and box:
+        if box and form == "sized" and not self.options.boxes:
             moved = x + (box[2] - box[0]) / 2, y + (box[3] - box[1]) / 2
             if regions.place_at(moved, box) != place:
                 raise InputError(
@@ -138,21 +164,22 @@ class Placer:
                 "were drawn on; give --size WIDTHxHEIGHT of the detector's pictures"
             )
 
-    def _view(self, row: Row, key: str, regions: Regions) -> int:
-        fov, reach = self.options.fov, self.options.range
+    def _view(self, row: Row, key: str) -> int:
+        fov = self.options.fov
         if fov and len(row.pose or ()) < 3:
             raise InputError("--fov needs robot_x, robot_y and robot_yaw in every row")
         if row.pose and not (fov or self.all_in_view):
             raise InputError("this camera moves; give --fov and --range, or a place for the row")
-        if (stance := (key, row.pose if fov else None)) not in self._last_view:
-            names = [name for name, _ in regions.polygons]
-            names = regions.in_view(row.pose, fov, reach) if row.pose and fov and reach else names
-            rooms = ((name, regions.rooms.get(canonical(name), "")) for name in names)
-            view = {in_room(name, room, self.rooms): room for name, room in rooms}
-            self._last_view = {} if fov else self._last_view
-            self._last_view[stance] = digest = crc32(ascii([*map(canonical, view)]).encode())
-            self.views[digest] = view
-        return self._last_view[stance]
+        return self._in_view(key, row.pose if fov else None)
+
+    def _places_in_view(self, key: str, pose: tuple[float, ...] | None) -> int:
+        regions, fov, reach = self.given[key], self.options.fov, self.options.range
+        names = regions.in_view(pose, fov, reach) if pose and fov and reach else regions.names
+        rooms = ((name, regions.rooms.get(canonical(name), "")) for name in names)
+        view = {in_room(name, room, self.rooms): room for name, room in rooms}
+        digest = crc32(ascii([canonical(place) for place in view]).encode())
+        self.views[digest] = view
+        return digest
 
 
 def _in_pixels(regions: Regions, size: tuple[float, float] | None) -> Regions:

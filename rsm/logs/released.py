@@ -3,7 +3,7 @@
 import math
 import struct
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -11,7 +11,10 @@ from typing import Any
 import numpy as np
 
 from rsm.frame import canonical
+from rsm.logs.columns import Reader
+from rsm.logs.ledger import Cut, Released
 from rsm.logs.rows import Row
+from rsm.logs.source import Source
 from rsm.memory.storage import Contents
 
 MASK = 2**64 - 1
@@ -44,45 +47,50 @@ def upgraded(logs: dict[str, Any], contents: Contents) -> dict[str, Any]:
     }
 
 
-def adopt(log: Any, index: int) -> None:
-    """If the old memory took this log, tell its source which rows it took."""
-    source, old = log.sources[index], log.buffer.ledger.released
-    prints, spans = {*np.frombuffer(old.prints, "<u8", len(old.prints) // 8).tolist()}, old.spans
-    horizon = -math.inf if old.horizon is None else old.horizon
-    for cut in old.cuts if source.reader.file else ():
-        with source.reader.lines() as lines:
+def outdated(old: Released, reader: Reader) -> Iterator[Cut]:
+    """The half-written lines that the old memory took, and of which a log now has more."""
+    for cut in old.cuts if reader.file else ():
+        with reader.lines() as lines:
             if any(x.startswith(cut.text) and x.strip() != cut.text.strip() for x in lines):
-                log.buffer.retract(cut)
+                yield cut
+
+
+def adopt(old: Released, source: Source) -> None:
+    """If the old memory took this log, tell its source which rows it took."""
+    prints = set(np.frombuffer(old.prints, "<u8", len(old.prints) // 8).tolist())
+    spans = {canonical(camera): span for camera, span in old.spans.items()}
+    horizon = -math.inf if old.horizon is None else old.horizon
 
     def test(shift: float, trusted: set[str]) -> Callable[[Row], bool]:
         equals = Counter[int]()
 
         def was_taken(row: Row) -> bool:
-            time = row.time
+            time, camera = row.time, canonical(row.camera)
             if not horizon - 0.1 <= time <= old.last + 0.1:
-                first, last = spans.get(row.camera, (-math.inf, horizon))
-                return row.camera in trusted and first - 0.1 <= time <= min(last + 0.1, horizon)
+                first, last = spans.get(camera, (-math.inf, horizon))
+                return camera in trusted and first - 0.1 <= time <= min(last + 0.1, horizon)
             # A box just outside a region had no place then.
             stamp = row.stamp + shift if abs(time - row.stamp - shift) < 0.1 else time
             for key in {_fingerprint(row, stamp, place) for place in (row.place, "")}:
                 equals[key] += 1
                 if _mixed(key + equals[key] - 1) in prints:
                     return True
-            return row.camera in trusted and time < horizon
+            return camera in trusted and time < horizon
 
         return was_taken
 
     for shift in (*reversed(old.shifts), 0.0):
         was_taken, trusted, times = test(shift, set()), set(), dict[str, set[float]]()
-        for _, row in log.rows(index):
-            time = row.time = row.time + shift
-            trusted |= {row.camera} if was_taken(row) else set()
-            ends = times.setdefault(row.camera, set())
-            ends |= {end for end in spans.get(row.camera, ()) if abs(end - time) < 0.01}
+        for row in source.rows(shift):
+            camera = canonical(row.camera)
+            if was_taken(row):
+                trusted.add(camera)
+            ends = times.setdefault(camera, set())
+            ends.update(end for end in spans.get(camera, ()) if abs(end - row.time) < 0.01)
         # A camera that fell silent before the oldest fingerprint is known by its span.
         trusted |= {x for x, ends in times.items() if len(ends) == 2 and max(ends) < horizon}
         if trusted:
-            source.offset, source.was_released = shift, test(shift, trusted)
+            source.progress.offset, source.progress.was_released = shift, test(shift, trusted)
             return
 
 

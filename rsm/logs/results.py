@@ -8,8 +8,7 @@ import numpy as np
 from rsm.errors import InputError
 from rsm.frame import Detection, Frame, canonical, in_order
 from rsm.logs.options import Options
-from rsm.logs.region_files import regions_of
-from rsm.logs.regions import Regions, anchor_of
+from rsm.logs.regions import Regions, anchor_of, regions_of
 
 
 def to_frame(
@@ -37,7 +36,7 @@ def to_frame(
     Options(anchor=anchor, min_score=min_score)
     if isinstance(regions, Mapping):
         regions = regions_of((name, None, [corners]) for name, corners in regions.items())
-    places = {regions} if isinstance(regions, str) else {name for name, _ in regions.polygons}
+    places = {regions} if isinstance(regions, str) else set(regions.names)
     known = {} if isinstance(regions, str) else regions.rooms
     rooms = {place: known[canonical(place)] for place in places if canonical(place) in known}
     detections = []

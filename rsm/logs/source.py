@@ -1,84 +1,63 @@
-"""One log as it is read, and how much of it the memory has taken before."""
+"""One log: each row is typed, placed and timed, and then waits on the disk to be sorted."""
 
 import math
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from hashlib import blake2b
-from zlib import crc32
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import msgpack
 
 from rsm.errors import InputError
 from rsm.frame import canonical
-from rsm.logs.columns import Layout
-from rsm.logs.ledger import Bookmark, Cut
+from rsm.logs.columns import Cells, Reader
+from rsm.logs.ledger import Progress
 from rsm.logs.order import Order
 from rsm.logs.placing import Placer
-from rsm.logs.reader import Reader
 from rsm.logs.rows import Parser, Row
 from rsm.logs.times import Clock
 from rsm.tables import RowError
 
 MOST_CAMERAS = 100
 MOST_BAD = 1000  # rows, before it is asked whether they outnumber the good
+SCHEMA = "CREATE TABLE rows(log, time, row); CREATE INDEX in_order ON rows(log, time)"
 
 
 class Source:
-    """Passes each row of a log to `keep`, or notes it among the `bad`.
+    """The log of this `index` in a `table` that others share. `names` are what it may be called.
 
-    `count` rows have been read, and the first `known` were taken before, as `mark` proves. A last
-    line with no end is not counted, and is noted as `cut`. `outdated` is such a line of an earlier
-    run, which has since grown. `offset` is added to the times, once it has been decided.
+    A row that cannot be read is among the `bad`, for which the log is refused if it `is_strict`.
     """
 
     def __init__(
-        self, names: Sequence[str], parser: Parser, placer: Placer, marks: Iterable[Bookmark]
+        self,
+        index: int,
+        names: Sequence[str],
+        *,
+        parser: Parser,
+        placer: Placer,
+        progress: Progress,
+        table: sqlite3.Connection,
     ) -> None:
-        self.names, self.parser, self.placer = names, parser, placer
-        self.reader, self.camera, self.is_strict = Reader(names[0]), "", True
-        self.keep: Callable[[Row], object] = lambda _: None
-        self.count = self.known = self.added = self.left_out = 0
-        self.offset: float | None = None
-        self.mark: Bookmark | None = None
-        self.cut: Cut | None = None
-        self.outdated: Cut | None = None
-        self.has_other_options = self.has_detected = False
-        self.bad: list[tuple[RowError, str]] = []
-        self.openings: list[int] = []
+        self.index, self.names, self.table = index, names, table
+        self.parser, self.placer, self.progress = parser, placer, progress
+        self.options, self.clock = parser.options, parser.clock
+        self.reader = Reader(names[0])
         self.orders: dict[str, Order] = {}
-        self.seen: dict[float, Counter[int]] = defaultdict(Counter)  # its latest rows, by key
-        self.was_released: Callable[[Row], bool] | None = None
-        self.marks: dict[int, list[Bookmark]] = {}
-        for mark in marks:
-            self.marks.setdefault(mark.count, []).append(mark)
-        options, clock = parser.options, parser.clock
-        self._awaited = self.marks.get(0, [])
-        self._digest = blake2b(repr(clock.origin).encode(), digest_size=16)
-        self._result = crc32(repr((options.min_score + 0.0, options.gaps_are_empty)).encode())
-        self._since, self._until = (
-            default if text is None else Clock(clock.order, clock.zone).seconds(text, ".")
-            for text, default in ((options.since, -math.inf), (options.until, math.inf))
-        )
+        self.bad: list[tuple[RowError, str]] = []
+        self.is_strict, self.has_detected, self.left_out = True, False, 0
+        self._since = self._limit(self.options.since, -math.inf)
+        self._until = self._limit(self.options.until, math.inf)
 
     def read(self, reader: Reader, lines: Iterable[str]) -> None:
-        self.reader, lines = reader, iter(lines)
-        rows = reader.cells(lines)
-        while True:
-            try:
-                layout, cells = next(rows)
-            except StopIteration:
-                return
-            except InputError as error:
-                self._complete("")
-                self._pass_over(error, reader.line)
-                rows = reader.cells(lines)
+        self.reader = reader
+        for cells in reader.read(iter(lines)):
+            if isinstance(cells, InputError):
+                self.progress.look_for_cut(reader.line, "")
+                self._pass_over(cells, reader.line)
                 continue
-            text = "\0".join(cells if layout.is_timed else (*cells, str(reader.frame)))
-            if self._awaited:
-                self._complete(text)
+            text = cells.text if cells.layout.is_timed else f"{cells.text}\0{reader.frame}"
+            self.progress.look_for_cut(reader.line, text)
             try:
-                self._add(layout, cells, text)
+                self._add(cells, text)
             except InputError as error:
                 self._pass_over(error, text)
 
@@ -91,81 +70,80 @@ class Source:
         self.parser.check(self.reader.path)
         self.placer.check(self.reader.path)
 
-    def new_mark(self, cut: Cut | None) -> Bookmark:
-        digests, offset = (self._digest.hexdigest(), self._result), self.offset or 0.0
-        return Bookmark(self.count, *digests, self.camera, offset, cut, [*self.openings])
+    def rows(self, offset: float | None = None) -> Iterator[Row]:
+        """In order of time, to which an `offset` may be added."""
+        decoder = msgpack.Decoder(Row)
+        query = "SELECT row FROM rows WHERE log = ? ORDER BY time, rowid"
+        for (stored,) in self.table.execute(query, [self.index]):
+            row = decoder.decode(stored)
+            row.time = round(row.time + (offset or 0.0), 6)
+            row.camera = row.camera or self.progress.camera
+            yield row
 
-    def _add(self, layout: Layout, cells: tuple[str, ...], text: str) -> None:
-        reader, options = self.reader, self.parser.options
-        row, is_cut = self.parser.row(reader, layout, cells), reader.is_cut()
+    def span(self) -> tuple[float, float]:
+        """The first and the last time of its rows, which are `None` if it has none."""
+        query = "SELECT min(time), max(time) FROM rows WHERE log = ?"
+        return self.table.execute(query, [self.index]).fetchone()
+
+    def _add(self, cells: Cells, text: str) -> None:
+        reader, progress = self.reader, self.progress
+        row = self.parser.row(reader, cells)
         if not self._since <= row.stamp <= self._until:
             self.left_out += 1
             return
-        row.camera, row.count = row.camera or self.camera, self.count + 1
+        row.log, row.count, row.is_cut = self.index, progress.count + 1, reader.is_cut()
+        row.camera = row.camera or progress.camera
         names = reader.aliases.get(row.camera, ""), *self.names
-        self.placer.place(row, names, layout.form == "sized" and not options.boxes)
-        if not (order := self.orders.get(camera := canonical(row.camera))):
+        self.placer.place(row, names, cells.layout.form)
+        row.time = self._time_of_frame(row, cells)
+        self.table.execute(
+            "INSERT INTO rows VALUES (?, ?, ?)", (self.index, row.time, msgpack.encode(row))
+        )
+        self.has_detected |= bool(row.label)
+        if row.is_cut:
+            progress.note_cut(reader.line, text)
+        elif progress.advance(text, row):
+            self._forgive()
+
+    def _time_of_frame(self, row: Row, cells: Cells) -> float:
+        camera = canonical(row.camera)
+        if camera not in self.orders:
             if len(self.orders) == MOST_CAMERAS:
                 raise InputError(f"over {MOST_CAMERAS} cameras; if one moves, say viewpoint")
-            order = self.orders[camera] = Order(self.parser.clock, options, row.stamp)
-        ends_in_time = is_cut and reader.line.endswith(cells[0] or cells[2] or "\n")
+            self.orders[camera] = Order(self.clock, self.options, row.stamp)
+        order = self.orders[camera]
+        ends_in_time = row.is_cut and self.reader.line.endswith(cells.time or cells.frame or "\n")
         if ends_in_time and row.stamp < order.last and not order.back:
             raise InputError("its time goes back")
-        row.time = order.time_of(row, reader)
-        if cells[2] and layout.read["frame"] == "image_id":  # COCO's results keep no order
-            order.settle()
-        self.has_detected |= bool(row.label)
-        self.keep(row)
-        if is_cut:  # and so may be its last letter
-            self.cut = Cut(re.sub(r"[^\0-\x7f]{1,3}$", "", reader.line[:1000]), _crc(text))
-        else:
-            result = row.stamp, row.label, row.score, canonical(row.place), row.point, row.view
-            self._result = crc32(msgpack.encode(result), self._result)
-            self._count(text)
+        time = order.time_of(row)
+        if cells.frame and cells.layout.read["frame"] == "image_id":  # COCO's keep no order
+            order.forgive()
+        return time
 
     def _pass_over(self, cause: InputError, text: str) -> None:
-        reader, path = self.reader, self.reader.path
+        reader, path, progress = self.reader, self.reader.path, self.progress
         if not (reader.by_lines or reader.number):
             raise type(cause)(f"{path}: {cause}")
         error = cause if isinstance(cause, RowError) else RowError(path, reader.number, cause)
-        if self.count and not reader.is_wrong():
+        if progress.count and not reader.is_wrong():
             note = "This last line looks half written, and is left for the next run"
             self.parser.warnings[f"cut {path}"] = f"{error}. {note}"
             return
         self.bad.append((error, reader.line))
-        self._count(text)
+        if progress.advance(text):
+            self._forgive()
         # A follower may have set this row aside before, which a mark further on would show.
-        may_be_known = reader.by_lines and self.count <= max(self.marks, default=0)
-        most = max(MOST_BAD, self.count / 2) if may_be_known or not self.is_strict else 0
+        may_be_known = reader.by_lines and progress.count <= progress.furthest
+        most = max(MOST_BAD, progress.count / 2) if may_be_known or not self.is_strict else 0
         if len(self.bad) > most:
             raise self.bad[0][0]
 
-    def _count(self, text: str) -> None:
-        self._digest.update(f"{text}\n".encode(errors="replace"))
-        self.count += 1
-        if self.count.bit_count() == 1:
-            self.openings.append(self._result)
-        for mark in self.marks.get(self.count, ()):
-            is_own = self.camera in ("", mark.camera) or not mark.camera
-            if is_own and mark.digest == self._digest.hexdigest():
-                self.mark, self.known, self.offset = mark, mark.count, mark.offset
-                self._awaited, self.outdated, self.bad = [mark], None, []
-                self.has_other_options = mark.result != self._result
-                for order in self.orders.values():
-                    order.settle()
+    def _forgive(self) -> None:
+        """The rows so far were taken before, whatever is wrong with them."""
+        self.bad = []
+        for order in self.orders.values():
+            order.forgive()
 
-    def _complete(self, text: str) -> None:
-        """See whether this line is one that an earlier run took when it had no end."""
-        for mark in self._awaited:
-            is_own = mark.count or self.camera in ("", mark.camera)
-            if is_own and mark.cut and self.reader.line.startswith(mark.cut.text):
-                self.mark = mark
-                if mark.cut.cells == _crc(text):
-                    self.known, self.offset = mark.count + 1, mark.offset
-                else:
-                    self.outdated = mark.cut
-        self._awaited = []
-
-
-def _crc(text: str) -> int:
-    return crc32(text.encode(errors="replace"))
+    def _limit(self, text: str | None, default: float) -> float:
+        clock = Clock(self.clock.order, self.clock.zone)
+        return default if text is None else clock.seconds(text, ".")

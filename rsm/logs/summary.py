@@ -2,15 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Sequence
 
 from rsm.errors import shortened
 from rsm.logs.placing import Placer
 from rsm.logs.rows import Row
-
-if TYPE_CHECKING:
-    from rsm.logs.log import Log
+from rsm.logs.source import Source
 
 
 class Summary:
@@ -39,30 +36,36 @@ class Summary:
         kinds["regions"] += first.regions is not None
         kinds["moving"] += first.pose is not None
 
+    def doubts(
+        self, placer: Placer, sources: Collection[Source], least: int
+    ) -> Iterator[tuple[str, str]]:
+        """Each warning, after a key that stays the same as more rows come."""
+        if not least and not any(x.progress.count or x.progress.cut for x in sources):
+            yield "empty", "the log is empty"
+        if left_out := sum(source.left_out for source in sources):
+            yield "left out", f"--since and --until left out {_rows(left_out)}"
+        for place, room in placer.rooms.items():
+            if place.endswith(f"({room.lower()})") and place not in placer.known:
+                yield place, f"a place is in two rooms, so the second is called {place!r:.80}"
+        if count := self.outside.total():
+            labels = shortened(", ".join(label for label, _ in self.outside.most_common(3)))
+            remedy = "check --size, --boxes and --anchor; " * (2 * count > self.labels.total())
+            remedy += "--draw FILE shows them"
+            yield "outside", f"{_rows(count)} in no polygon went unused ({labels}): {remedy}"
+        for name, regions in placer.given.items():
+            if name and name not in placer.used and not least:
+                yield f"no {name}", f"--places names {shortened(name)}, but no row is from there"
+            if names := shortened(", ".join(regions.skipped)):
+                yield names, f"shapes with no area are not places, and were skipped: {names}"
+        for camera, kinds in self.cameras.items():
+            if kinds["frames"] >= least and (lack := _lack(kinds, placer)):
+                whose = f"the log of {shortened(camera)}" if camera else "this log"
+                warning = f"{whose} {lack[0]}, feed it to a new memory file with {lack[1]}"
+                yield warning, warning
 
-def doubts(log: "Log", least: int) -> Iterator[str]:
-    placer, summary = log.placer, log.summary
-    if not (len(log) or least):
-        yield "the log is empty"
-    if left_out := sum(source.left_out for source in log.sources.values()):
-        yield f"--since and --until left out {left_out:,} row{'s' * (left_out > 1)}"
-    for place, room in placer.rooms.items():
-        if place.endswith(f"({room.lower()})") and place not in placer.known:
-            yield f"a place is in two rooms, so the second is called {place!r:.80}"
-    if count := summary.outside.total():
-        labels = shortened(", ".join(label for label, _ in summary.outside.most_common(3)))
-        most = "check --size, --boxes and --anchor; " * (2 * count > summary.labels.total())
-        rows = f"{count:,} row{'s' * (count > 1)}"
-        yield f"{rows} in no polygon went unused ({labels}): {most}--draw FILE shows them"
-    for name, regions in placer.given.items():
-        if name and name not in placer.used and not least:
-            yield f"--places names {shortened(name)}, but no row is from there"
-        if skipped := shortened(", ".join(regions.skipped)):
-            yield f"shapes with no area are not places, and were skipped: {skipped}"
-    for camera, kinds in summary.cameras.items():
-        if kinds["frames"] >= least and (lack := _lack(kinds, placer)):
-            whose = f"the log of {shortened(camera)}" if camera else "this log"
-            yield f"{whose} {lack[0]}, feed it to a new memory file with {lack[1]}"
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count > 1)}"
 
 
 def _lack(kinds: Counter[str], placer: Placer) -> tuple[str, str] | None:

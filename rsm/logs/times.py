@@ -15,6 +15,7 @@ UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0,
 ORDERS = ("day-first", "month-first")
 LATEST = 1e11  # seconds, or the year 5138. Unix times in milliseconds are past it.
 UNIX_TIME = 1e8  # plain numbers past this are taken to count from 1970, as dates do
+MOST_OFFSETS = 100  # changes of the offset from UTC that are remembered
 LATE = 10.0  # seconds by which rows may be out of order as they arrive
 
 LOOKS_DATED = re.compile(r":|\w[-/T ][a-zA-Z\d]+[-/, ]|\..*\.|\dT\d|[a-z]{3}.* \d", re.IGNORECASE)
@@ -76,13 +77,18 @@ class Clock:
                 self.order = ORDERS[int(match[1]) <= 12]
                 return
 
+    def is_ambiguous(self, text: str) -> bool:
+        """Whether a date's day and month could be either way round."""
+        if self.order or not (match := DAY_AND_MONTH.match(text)):
+            return False
+        return int(match[1]) != int(match[3]) and max(int(match[1]), int(match[3])) <= 12
+
     def seconds(self, text: str, decimal: str | None = None) -> float:
         """A number of `unit`s, or a date and time as seconds since 1970."""
         if not LOOKS_DATED.search(text):
-            try:
-                seconds = to_number(text, decimal) * UNITS[self.unit or "s"]
-            except InputError as error:
-                raise InputError(f"the time {error}" if text else "the time is missing") from None
+            if not text:
+                raise InputError("the time is missing")
+            seconds = to_number(text, decimal, "the time") * UNITS[self.unit or "s"]
             if abs(seconds) > LATEST:
                 raise InputError(f"the time {text:.30} is too large; give --unit ms, us or ns")
             self._note("number", text)
@@ -101,9 +107,8 @@ class Clock:
         else:
             seconds = moment.timestamp()
             if offset.total_seconds() != next(reversed(self.offsets.values()), None):
-                self.offsets = dict([*self.offsets.items()][-99:]) | {
-                    seconds: offset.total_seconds()
-                }
+                latest = list(self.offsets.items())[1 - MOST_OFFSETS :]
+                self.offsets = dict(latest) | {seconds: offset.total_seconds()}
         self.dated, self._previous = True, seconds
         return seconds
 
@@ -119,7 +124,7 @@ class Clock:
         from dateutil import parser
 
         fields = [*map(int, match.group(1, 3))] if (match := DAY_AND_MONTH.match(text)) else []
-        if fields and not self.order and max(fields) <= 12 and fields[0] != fields[1]:
+        if self.is_ambiguous(text):
             raise InputError(
                 f"the date {text!r:.40} could be day-first or month-first; "
                 "give --dates day-first or --dates month-first"

@@ -167,7 +167,7 @@ def test_equal_rows_are_two_objects(feed, home):
 
 
 def test_no_row_is_too_old_to_be_known(feed, rows, home, clean, monkeypatch):
-    monkeypatch.setattr("rsm.logs.ledger.RECENT", 5)
+    monkeypatch.setattr("rsm.logs.intake.RECENT", 5)
     for end in (40, 45, len(rows)):
         done = feed(rows[:end])
     assert "skipped 44 rows" in done.out

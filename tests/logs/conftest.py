@@ -21,6 +21,13 @@ def cases(monkeypatch):
 
 
 @pytest.fixture
+def forgetful(monkeypatch):
+    """A few rows then stand for the many that no longer wait, and are no longer known singly."""
+    monkeypatch.setattr("rsm.logs.buffer.LEAST_PENDING", 10)
+    monkeypatch.setattr("rsm.logs.intake.RECENT", 50)
+
+
+@pytest.fixture
 def home(tmp_path):
     return tmp_path / "home.json"
 

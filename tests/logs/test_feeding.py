@@ -17,13 +17,6 @@ def among_the_samples(monkeypatch):
     monkeypatch.chdir(Path(__file__).with_name("feeding"))
 
 
-@pytest.fixture
-def forgetful(monkeypatch):
-    """A few rows then stand for the many that no longer wait, and are no longer known singly."""
-    monkeypatch.setattr("rsm.logs.buffer.LEAST_PENDING", 10)
-    monkeypatch.setattr("rsm.logs.ledger.RECENT", 50)
-
-
 def mug(times, place="table", other="shelf"):
     return "".join(f"{t},{place},mug,0.{80 + t % 13}\n{t},{other},,\n" for t in times)
 
@@ -97,6 +90,7 @@ def test_a_short_visit_a_year_later(fed, asked):
     assert asked("mug")["place"] == "shelf"
 
 
+@pytest.mark.usefixtures("forgetful")
 def test_a_zone_is_not_one_offset(fed, asked, write, home):
     fed("dst.csv", "--zone", "Europe/Berlin")
     assert asked("keys", "--at", "2025-03-28T08:30")["place"] == "hall"

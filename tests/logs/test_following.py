@@ -11,6 +11,7 @@ import pytest
 
 from rsm import InputError, Memory
 from rsm.logs import Options, track
+from rsm.logs.feed import Log
 from rsm.logs.following import Follower
 
 HEADER = "time,place,object,score\n"
@@ -43,7 +44,7 @@ def live(write, home, monkeypatch):
 
         append.log, append.warnings = write(name, ""), []
         follower = Follower(
-            append.log, home, options=Options(**options), warn=append.warnings.append
+            Log(append.log, home, options=Options(**options)), append.warnings.append
         )
         followers.append(follower)
         return append
@@ -88,7 +89,7 @@ def test_a_bad_row_is_named_and_kept(live, home, beliefs, unbroken, fed):
     kept = home.with_name("home.json.unread.jsonl").read_text().splitlines()
     assert [json.loads(line)["text"] for line in kept] == bad
     assert beliefs(home) == unbroken(HEADER + frames(range(40), "table"))
-    again = Follower(append.log, home, warn=pytest.fail)
+    again = Follower(Log(append.log, home), pytest.fail)
     assert not again.round(last=True) and not again.log.summary.added
     again.close()
 
@@ -102,10 +103,10 @@ def test_a_row_that_comes_too_late_is_kept(live, home):
 
 
 def test_a_log_that_is_written_again_in_parts_is_known(live, home, beliefs, unbroken, monkeypatch):
-    monkeypatch.setattr("rsm.logs.ledger.RECENT", 20)
+    monkeypatch.setattr("rsm.logs.intake.RECENT", 20)
     live()(STORY)
     (log := home.with_name("again.csv")).touch()
-    follower = Follower(log, home, warn=pytest.fail)
+    follower = Follower(Log(log, home), pytest.fail)
     longer = STORY + frames(range(200, 220), "table")
     for end in range(0, len(longer) + 2000, 2000):
         log.write_text(longer[:end])
@@ -171,7 +172,7 @@ def test_a_thing_goes_while_a_log_with_gaps_is_silent(live, monkeypatch):
 
 def test_two_logs_whose_rows_come_in_turns(write, home, beliefs, tmp_path):
     logs = [write(f"{name}.csv", HEADER) for name in "ab"]
-    follower = Follower(logs, home, warn=pytest.fail)
+    follower = Follower(Log(logs, home), pytest.fail)
     for start in range(0, 40, 5):
         for log, place in zip(logs, ("table", None), strict=True):
             with log.open("a") as file:
@@ -184,7 +185,7 @@ def test_two_logs_whose_rows_come_in_turns(write, home, beliefs, tmp_path):
 
 def test_two_followers_and_corrections_lose_no_row(write, home, rsm_cli):
     logs = [write(f"{name}.csv", "time,camera,place,object\n") for name in "ab"]
-    followers = [Follower(log, home, warn=lambda _: None) for log in logs]
+    followers = [Follower(Log(log, home), lambda _: None) for log in logs]
     for start in range(0, 12, 3):
         for log, follower in zip(logs, followers, strict=True):
             with log.open("a") as file:

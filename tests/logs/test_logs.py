@@ -9,7 +9,7 @@ from matplotlib.path import Path as Outline
 
 from rsm import InputError
 from rsm.logs import Clock, read_log, read_regions
-from rsm.logs.region_files import regions_of
+from rsm.logs.regions import regions_of
 
 MOMENTS = st.datetimes(datetime(2000, 1, 1), datetime(2068, 1, 1))
 SPELLINGS = {

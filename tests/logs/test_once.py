@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from rsm import InputError
 from rsm.logs import Options, track
 from rsm.logs.buffer import Buffer
+from rsm.logs.feed import Log
 from rsm.logs.following import Follower
-from rsm.logs.region_files import regions_of
+from rsm.logs.regions import regions_of
 from rsm.memory.belief import Told
 
 REGIONS = regions_of([("table", None, [[[0, 0], [50, 50]]])])
@@ -54,7 +55,7 @@ def test_each_row_is_taken_exactly_once(tmp_path_factory, commands):
     fed = set()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rsm.logs.buffer.LEAST_PENDING", 5)
-        patch.setattr("rsm.logs.ledger.RECENT", 25)
+        patch.setattr("rsm.logs.intake.RECENT", 25)
         patch.setattr(Buffer, "frames", lambda *x: [observed.append(f) or f for f in frames(*x)])
         for verb, index, end in commands:
             if verb == "tell":
@@ -94,7 +95,7 @@ def _fed(verb, log, home):
     with suppress(InputError):
         if verb != "follow":
             return track(log, home, **reading).log.summary
-        follower = Follower(log, home, warn=lambda _: None, **reading)
+        follower = Follower(Log(log, home, **reading), lambda _: None)
         try:
             follower.round(last=True)
         finally:
