@@ -193,8 +193,9 @@ class Follower:
     def round(self, last: bool = False) -> list[Event]:
         """Add and save the rows that have come. In the `last` round a line needs no end."""
         log, buffer, watch, started = self.log, self.buffer, self._watch, time.monotonic()
-        lines, self.pause = sum(self._read(n, last) for n in range(len(self._tails))), POLL
+        lines = sum(self._read(index, last) for index in range(len(self._tails)))
         self._waiting += lines
+        self.pause = POLL
         if lines and not (last or any(x.ended for x in self._tails)) and self._is_replaying():
             return []
         if self._waiting or (last and not buffer.version):

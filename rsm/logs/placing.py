@@ -37,9 +37,10 @@ class Placer:
         self._key = lru_cache(maxsize=1024)(self._key_of)
         self._in_view = lru_cache(maxsize=1024)(self._places_in_view)
         self.views: dict[int, dict[str, str]] = {0: {}}
-        self._uses, self.used = Counter[str](), dict[str, set[str]]()
-        self._owners: dict[str, tuple[str, str]] = {}
-        self._farthest: dict[str, float] = {}
+        self._uses = Counter[str]()  # of each spelling
+        self.used: dict[str, set[str]] = {}  # by regions: "boxes", "points" or "looks"
+        self._owners: dict[str, tuple[str, str]] = {}  # by regions: the camera and the viewpoint
+        self._farthest: dict[str, float] = {}  # by regions: the largest coordinate of a row
 
     def place(self, row: Row, names: Sequence[str], form: str | None) -> None:
         """`names` are others of the row's camera, and `form` is that of the log's boxes."""
