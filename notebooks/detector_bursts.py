@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 
 from rsm import Detection, Frame, Memory
-from rsm.experiments import bursts, mot
+from rsm.experiments import bursts
 from rsm.experiments.bursts import LENGTHS
 from rsm.experiments.data import checksums
 from rsm.paper import Chapter, legend, look_of, panels, scrubber, wilson
@@ -49,19 +49,19 @@ SEEN, EMPTY = 10, 12  # seconds before and after the removal, in the pictures of
 
 
 def draw_removal(lasting, missed=miss_rate, rate=fps):
-    targets = bursts.simulated(Bursty(lasting, missed), 1, 40, round(SEEN * rate), rate).targets
-    gapped = [x for x in targets if x.scores[0] and bursts.gaps(x)] or targets
-    first = sorted(gapped, key=lambda x: max(bursts.gaps(x), default=0))[len(gapped) // 2]
-    others = [x for x in targets if x is not first][:5]
-    removed = mot.Target(0, np.pad(first.scores, (0, round(EMPTY * rate))))
+    targets = bursts.simulated(Bursty(lasting, missed), 1, 40, round(SEEN * rate))
+    longest = {name: max(bursts.gaps(scores), default=0) for name, scores in targets.items()}
+    gapped = [name for name in targets if targets[name][0] and longest[name]] or list(targets)
+    typical = sorted(gapped, key=longest.get)[len(gapped) // 2]
+    removed = pd.Series(np.pad(targets.pop(typical), (0, round(EMPTY * rate))))
     memory, ours, theirs = Memory(), [], []
     independent = Memory(Persistence(miss_rate=max(missed, 0.01), false_rate=0.001))
-    for frame in mot.frames([removed, *others], rate):
+    for frame in bursts.frames(pd.concat([removed, targets.iloc[:, :5]], axis=1), rate):
         for each, beliefs in ((memory, ours), (independent, theirs)):
             each.observe(frame)
             beliefs.append(each.where("0").distribution.get("0", np.nan))
     time, (figure, (ax,)) = np.arange(len(ours)) / rate, panels(height=2.8)
-    hits = time[removed.scores > 0]
+    hits = time[removed > 0]
     ax.plot(hits, np.full(len(hits), 1.1), "|", color=BLACK, label="detections")
     ax.plot(time, theirs, color=BLUE, linewidth=1, label="if misses were independent")
     ax.plot(time, ours, color=RED, label=label_of("memory"))
@@ -70,11 +70,8 @@ def draw_removal(lasting, missed=miss_rate, rate=fps):
     legend(figure, columns=2)
     gone = time[(np.array(ours) < 0.5) & (time >= SEEN)] - SEEN
     delay = f"{gone[0]:.1f} s" if len(gone) else f"over {EMPTY} s"
-    longest = max(bursts.gaps(first), default=0) / rate
-    return (
-        figure,
-        f"The longest gap was {longest:.1f} s. The memory notices the removal in {delay}.",
-    )
+    gap = longest[typical] / rate
+    return figure, f"The longest gap was {gap:.1f} s. The memory notices the removal in {delay}."
 
 
 # %% [markdown] tags=["top"]
@@ -126,20 +123,16 @@ for rate in (3, 10, 30):
 
 # %% tags=["hide-input"]
 def on_real_videos():
-    videos = [mot.load(name) for name in mot.VIDEOS]
-
-    def trial(index):
-        alone = mot.verdicts(videos[index], alone=True).assign(method="alone", setting=0)
-        return pd.concat([bursts.contest([videos[index]], RULES), alone]).to_dict("records")
-
+    videos = [bursts.load(name) for name in bursts.VIDEOS]
+    rows = chapter.sweep(lambda index: bursts.contest(*videos[index], RULES), range(len(videos)))
     return {
-        "clustering": pd.DataFrame([bursts.clustering([t for v in videos for t in v.detected])]),
-        "whole": bursts.summarized(chapter.sweep(trial, range(len(videos)))),
+        "clustering": pd.DataFrame([bursts.clustering(video for video, _ in videos)]),
+        "whole": bursts.summarized(rows),
     }
 
 
-small = bursts.simulated(Bursty(0.85, 0.17), 0, targets=2, frames=60, fps=10)
-probe = rounded(mot.verdicts(small).delay.mean(), 2)
+small = bursts.simulated(Bursty(0.85, 0.17), 0, targets=2, frames=60)
+probe = rounded(pd.DataFrame(bursts.follow(small, 10, Memory())).delay.mean(), 2)
 inputs = [checksums("detector/"), bursts.TIMEOUTS, bursts.MISS_RATES, probe]
 real = chapter.record("mot17", on_real_videos, inputs, "the results on four videos", always=True)
 
@@ -150,7 +143,7 @@ SENSORS = {
     "our sensor with real bursts": (RealBursts(tick=1 / 30), ORANGE),
 }
 sources = {"the real detector": real["clustering"].iloc[0]} | {
-    name: bursts.clustering(bursts.simulated(noise, 0, 150, 180).detected)
+    name: bursts.clustering([bursts.simulated(noise, 0, 150, 180)])
     for name, (noise, _) in SENSORS.items()
 }
 sources = pd.DataFrame(sources).T.rename_axis("misses")
@@ -189,9 +182,8 @@ chapter.quote(
 # detection and leave the place empty. All methods see the same frames, so the delay is their only
 # cost.
 #
-# For a memory, "gone" is a probability under a half. Ours has one memory for each video, and then a fresh
-# one for each person, with no one else to learn from. Below them are the quickest timeout that errs no more
-# often, and the longest that is no slower. We stop waiting after 40 s.
+# For a memory, "gone" is a probability under a half. Ours has one memory for each video, so it learns the
+# detector from everyone there. Below it is the quickest timeout that errs no more often. We stop waiting after 40 s.
 
 # %% tags=["hide-input"]
 whole = real["whole"]
@@ -199,11 +191,9 @@ chapter.download("tradeoff", whole)
 ours = whole[whole.method == "memory"].iloc[0]
 timeouts = whole[whole.method == "timeout"]
 rival = timeouts[timeouts.false <= max(ours.false, timeouts.false.min())].iloc[0]
-as_slow = timeouts[timeouts["median"] <= max(ours["median"], timeouts["median"].min())].iloc[-1]
-table = pd.concat([whole[whole.setting == 0], timeouts.loc[[rival.name, as_slow.name]]])
-NAMES = {"alone": "Our memory, one for each person"}
+table = whole[(whole.setting == 0) | (whole.index == rival.name)].copy()
 table["method"] = [
-    NAMES.get(method, label_of(method)) + f" of {setting:g} s" * (setting > 0)
+    label_of(method) + f" of {setting:g} s" * (setting > 0)
     for method, setting in zip(table.method, table.setting, strict=True)
 ]
 HEADINGS = {
@@ -225,7 +215,7 @@ chapter.claim(rival["median"] < ours["median"], sooner=ours["median"] - rival["m
 
 # %% tags=["hide-input", "remove-output"]
 figure, (ax,) = panels(height=3.6)
-for method, rows in whole[whole.method != "alone"].groupby("method", sort=False):
+for method, rows in whole.groupby("method", sort=False):
     share, low, high = np.transpose([*map(wilson, rows.false, rows.targets)])
     ax.errorbar(
         rows["median"], share, (share - low, high - share), **look_of(method), elinewidth=0.6
@@ -250,8 +240,7 @@ chapter.figure("tradeoff", figure)
 
 # %% tags=["hide-input", "remove-output"]
 def on_simulated_video(seed):
-    video = bursts.simulated(Bursty(strength, miss_rate), seed, fps=fps)
-    return bursts.contest([video], RULES).to_dict("records")
+    return bursts.contest(bursts.simulated(Bursty(strength, miss_rate), seed), fps, RULES)
 
 
 runs = chapter.sweep(on_simulated_video)

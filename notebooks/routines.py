@@ -26,7 +26,7 @@ import numpy as np
 import pandas as pd
 
 from rsm import Detection, Frame, InputError, Memory
-from rsm.experiments import homer, routines, witham
+from rsm.experiments import homer, routines
 from rsm.experiments.data import checksums
 from rsm.paper import Chapter, legend, mean_interval, paired, panels, scrubber
 from rsm.paper.parameters import integer, rule_list, several
@@ -48,11 +48,10 @@ HOURS, WATCHED = np.arange(6, 24, 1 / 3), [1, 4, 8, 16, 32]
 def watch(minutes):
     """The made-up mug's sightings, and after each of `WATCHED` days its forecast for the next."""
     home, memory, sightings, forecasts = routines.made_up(max(WATCHED), 0), Memory(), [], {}
-    looks = homer.patrol(home, minutes, np.random.default_rng(0))
-    for minute, frame in zip(home.minutes, looks, strict=True):
-        if frame:
-            memory.observe(frame)
-            sightings += [(minute, d.place) for d in frame.detections if d.label == "mug"]
+    for frame in routines.home_patrol(home, minutes, 0).frames:
+        memory.observe(frame)
+        minute = round(frame.time / 60)
+        sightings += [(minute, d.place) for d in frame.detections if d.label == "mug"]
         if minute / 1440 in WATCHED:
             beliefs = [memory.where("mug", 60.0 * minute + 3600 * hour) for hour in HOURS]
             forecasts[minute // 1440] = pd.DataFrame([b.distribution for b in beliefs], HOURS)
@@ -147,12 +146,12 @@ def in_homes(homes, seed):
 
 def on_outside_data():
     homes = {f"HOMER+ {name}": homer.load_household(name) for name in "AB"}
-    person = witham.load()
+    person = routines.witham()
 
     def trial(seed):
         yield from in_homes(homes, seed)
         for row in routines.in_office(person, seed, RULES):
-            yield {"set": "Witham", "every": witham.EVERY} | row
+            yield {"set": "Witham", "every": routines.EVERY} | row
 
     return {"marks": chapter.sweep(trial)}
 

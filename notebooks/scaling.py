@@ -183,13 +183,11 @@ table = pd.DataFrame(table).map(lambda rate: f"{round(rate, -3):,.0f}")
 table["a question (ms)"], table["memory (MB)"] = spread.where_ms, spread.megabytes
 chapter.table("costs", table.rename(index="{:,}".format))
 
-# %% [markdown]
-# ## Try it
-#
-# Fill the warehouse, and see what a frame and a question cost.
+# %% [markdown] tags=["top"]
+# Fill a made-up warehouse with objects, spread out or crowded into a few places, and see what a frame and a question cost.
 
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "top"]
 def draw_costs(layout, size):
     rows = costs.xs((layout, size), level=("layout", "objects")).loc[list(RULES)]
     figure, axes = panels(["a frame", "a question"], height=1.8, share=False)

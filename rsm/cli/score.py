@@ -1,7 +1,6 @@
 """`rsm score` and `rsm export`."""
 
 import json
-import math
 import shlex
 import sys
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 from tqdm import tqdm
 
 from rsm.cli.output import (
@@ -22,13 +22,13 @@ from rsm.cli.output import (
     warn,
 )
 from rsm.cli.track import reading_options
-from rsm.errors import InputError
 from rsm.files import write_whole
 from rsm.logs import read_log
 from rsm.scoring import Scene, load_rule, marks, replay, tables
-from rsm.scoring.marking import FIGURES, Maker, written
+from rsm.scoring.marking import FIGURES, written
 from rsm.scoring.methods import METHODS, OURS, check_enough, loss, maker, tuned
 from rsm.scoring.scenes import halves, scene_of_log
+from rsm.tuning import Tuned
 
 UNTUNED = f"{OURS}_untuned"
 
@@ -65,18 +65,21 @@ def score(
         sys.path.append(str(Path.cwd()))  # which a console script does not search
     methods = {name: load_rule(name) for name in [*METHODS, *rules]}
     scenes = _read(logs, truth, questions, reading)
-    settings: dict[str, dict[str, Any]] = {}
+    settings = {}
     if tune:
         earlier, scenes = halves(scenes)
-        fitted, settings = _fit(earlier, scenes)
-        methods = {OURS: fitted[OURS], UNTUNED: methods[OURS]} | methods | fitted
+        check_enough(earlier, scenes)
+        methods = {OURS: methods[OURS], UNTUNED: methods[OURS]} | methods
+        for name in METHODS:
+            best, settings[name], _ = _fit(name, earlier)
+            methods[name] = maker(best)
         write_whole(tune, json.dumps(settings[OURS], indent=1).encode() + b"\n")
     progress = tqdm(methods.items(), "scoring", unit="method", delay=2, leave=False)
     results = {name: replay(scenes, make) for name, make in progress}
     table = {name: marks(result) for name, result in results.items()}
     if as_json:
         rows = [{"method": x, **table[x], "settings": settings.get(x)} for x in table]
-        say_json([_finite(row) for row in rows])
+        say_json(json.loads(msgspec.json.encode(rows)))  # which makes NaN and infinity null
     else:
         _report(table, tune)
     if draw:
@@ -98,25 +101,19 @@ def _read(
     return reader.scenes(questions, facts) if questions else [scene_of_log(frames, facts)]
 
 
-def _fit(
-    earlier: Sequence[Scene], later: Sequence[Scene]
-) -> tuple[dict[str, Maker], dict[str, dict[str, Any]]]:
-    """Every built-in method as tuned on the earlier scenes, and its settings."""
-    check_enough(earlier)
-    if not later:
-        raise InputError("too little data to tune on: all the questions are asked at one time")
-    with tqdm(desc="tuning", unit=" settings", delay=2, leave=False) as progress:
+def _fit(name: str, scenes: Sequence[Scene]) -> Tuned:
+    with tqdm(desc=f"tuning {name}", unit=" settings", delay=2, leave=False) as progress:
 
         def loss_of(settings: Any) -> float:
             progress.update()
-            return loss(settings, earlier)
+            return loss(settings, scenes)
 
-        best = {name: tuned(name, loss_of) for name in METHODS}
-    return {x: maker(best[x].best) for x in best}, {x: best[x].settings for x in best}
+        return tuned(name, loss_of)
 
 
 def _report(table: dict[str, dict[str, float]], tune: Path | None) -> None:
-    ours, half = table[OURS], "Tuned on the first half. In the second: " if tune else ""
+    ours = table[OURS]
+    half = "Tuned on the first half. In the second: " if tune else ""
     questions, changes = int(ours["questions"]), int(ours["changes"])
     say(f"{half}{counted(questions, 'question')} and {counted(changes, 'change')}.")
     rows = [
@@ -130,13 +127,6 @@ def _report(table: dict[str, dict[str, float]], tune: Path | None) -> None:
             say("The defaults did better on the second half, so you may as well keep them.")
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 @click.command()
 @click.argument("pair")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
@@ -144,8 +134,7 @@ def export(pair: str, folder: Path) -> None:
     """Write a PAIR of the benchmark, such as tless, into FOLDER as three CSV files."""
     from rsm.experiments import pairs
 
-    tables.write(pairs.load(pair), folder)
-    log, truth, questions = (str(folder / f"{x}.csv") for x in ("log", "truth", "questions"))
+    log, truth, questions = map(str, tables.write(pairs.load(pair), folder))
     say(shlex.join(["rsm", "score", log, "--truth", truth, "--questions", questions]))
 
 

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -39,13 +39,12 @@ def tuned_settings(method: str, names: Sequence[str]) -> Iterator[Row]:
                 known[repr(settings), name] = loss(settings, load(name))
         return float(np.mean([known[repr(settings), name] for name in over]))
 
-    def losses(pair: str) -> dict[str, Any]:
-        earlier, others = halves(load(pair))[0], [x for x in pairs.PAIRS if x != pair]
-        own = {HINDSIGHT: lambda x: mean_loss(x, [pair]), FIRST_HALF: lambda x: loss(x, earlier)}
-        return own if method == OURS else own | {OTHERS: lambda x: mean_loss(x, others)}
-
     for pair in names:
-        for tuning, loss_of in losses(pair).items():
+        on_first_half = partial(loss, scenes=halves(load(pair))[0])
+        ways = {HINDSIGHT: partial(mean_loss, over=[pair]), FIRST_HALF: on_first_half}
+        if method != OURS:
+            ways[OTHERS] = partial(mean_loss, over=[x for x in pairs.PAIRS if x != pair])
+        for tuning, loss_of in ways.items():
             settings = json.dumps(tuned(method, loss_of).settings)
             yield {"pair": pair, "method": method, "tuning": tuning, "settings": settings}
 
@@ -73,7 +72,7 @@ def contest(pair: str, methods: Entries, dropped: float = 0) -> Iterator[Row]:
             counts = {"questions": len(right), "right": right.sum()}
             yield {"table": "scenes", **about, "scene": scene, **counts}
         if tuning in (DEFAULTS, OTHERS):
-            for count, stated, true in binned(replies["stated"], replies["true"]):
+            for count, stated, true in zip(*binned(replies.stated, replies.true), strict=True):
                 yield {"table": "bins", **about, "questions": count, "stated": stated, "true": true}
 
 
@@ -84,7 +83,7 @@ def thinned(scenes: Sequence[Scene], share: float) -> list[Scene]:
     def thin(frame: Frame) -> Frame:
         return replace(frame, detections=[x for x in frame.detections if rng.random() >= share])
 
-    return [replace(x, frames=[*map(thin, x.frames)]) if share else x for x in scenes]
+    return [replace(scene, frames=[*map(thin, scene.frames)]) for scene in scenes]
 
 
 def best_rules(table: pd.DataFrame, tuning: str) -> pd.DataFrame:
@@ -102,8 +101,9 @@ def lead(scenes: pd.DataFrame, ours: pd.DataFrame, theirs: pd.DataFrame) -> Esti
     own, rival = (x.reset_index()[keys].merge(scenes) for x in (ours, theirs))
     both = own.merge(rival, on=["pair", "scene", "questions"], suffixes=("", "_rival"))
     whole = both.groupby("pair")["questions"].transform("sum")
-    parts = (both["right"] - both["right_rival"]) / whole, both["questions"] / whole
-    return over_scenes(*(part.groupby(both["scene"]).sum() for part in parts))
+    parts = both.assign(gain=(both.right - both.right_rival) / whole, weight=both.questions / whole)
+    sums = parts.groupby("scene")[["gain", "weight"]].sum()
+    return over_scenes(sums.gain, sums.weight)
 
 
 def made_up(seed: int, ghost_score: float, ghost_views: int) -> list[Frame]:
@@ -112,12 +112,17 @@ def made_up(seed: int, ghost_score: float, ghost_views: int) -> list[Frame]:
     What shows is reported in nine frames of ten. The spoon shows from five of the viewpoints.
     """
     rng, frames = np.random.default_rng(seed), []
-    shows = {x: rng.permutation(VIEWPOINTS) < n for x, n in [("spoon", 5), ("cat", ghost_views)]}
+    shows = {
+        "mug": [True] * VIEWPOINTS,
+        "spoon": rng.permutation(VIEWPOINTS) < 5,
+        "cat": rng.permutation(VIEWPOINTS) < ghost_views,
+    }
     for second in range(VIEWPOINTS * LINGER * ROUNDS):
-        view, seen = second // LINGER % VIEWPOINTS, []
+        view = second // LINGER % VIEWPOINTS
+        seen = []
         for label, usual in {"mug": 0.9, "spoon": 0.8, "cat": ghost_score}.items():
-            score, reported = np.clip(rng.normal(usual, 0.04), 0.01, 1), rng.random() < 0.9
-            if reported and (label not in shows or shows[label][view]):
+            score = np.clip(rng.normal(usual, 0.04), 0.01, 1)
+            if rng.random() < 0.9 and shows[label][view]:
                 seen.append(Detection(label, "table", score))
         angle = math.tau * view / VIEWPOINTS
         position = math.cos(angle), math.sin(angle)

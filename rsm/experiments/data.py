@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,8 @@ import pooch
 
 from rsm.errors import InputError, Unavailable
 
-FILES = Path(__file__).with_name("files.csv")  # Part II's outside files, with their sources
+# Part II's outside files, with their sources.
+FILES = pd.read_csv(Path(__file__).with_name("files.csv"), keep_default_na=False)
 
 
 def github(repository: str, commit: str, path: str) -> str:
@@ -43,32 +43,26 @@ def listed(manifest: pd.DataFrame, name: str) -> Path:
     """`fetch` a file by its row: `file`, `sha256`, `repository`, `commit` and `path`.
 
     If its `form` is "converted", the checksum is of our conversion. The download is then the
-    source's own file, under its own suffix, and only the commit pins it.
+    source's own file, under its own suffix, and only the commit pins it. If it has the checksum of
+    an `excerpt`, `RSM_DATA` may hold only the rows that we use.
     """
     row = manifest.set_index("file").loc[name]
     url = github(row["repository"], row["commit"], row["path"])
-    if row.get("form") != "converted":
-        return fetch(name, row["sha256"], url)
-    try:
-        return fetch(name, row["sha256"])
-    except Unavailable:
+    if row.get("form") == "converted":
+        with suppress(Unavailable):
+            return fetch(name, row["sha256"])
         return fetch(f"{Path(name).parent}/{Path(row['path']).name}", None, url)
+    if row.get("excerpt"):
+        with suppress(InputError):
+            return fetch(name, row["excerpt"])
+    return fetch(name, row["sha256"], url)
 
 
 def outside(name: str) -> Path:
-    """One of `FILES`. If it has an `excerpt`, `RSM_DATA` may hold only the rows that we use."""
-    row = _files().loc[name]
-    if row["excerpt"]:
-        with suppress(InputError):
-            return fetch(name, row["excerpt"])
-    return fetch(name, row["sha256"], github(row["repository"], row["commit"], row["path"]))
+    """One of `FILES`."""
+    return listed(FILES, name)
 
 
 def checksums(*folders: str) -> list[str]:
     """Those of all `FILES` in some folders, as the inputs of a record."""
-    return list(_files()["sha256"][_files().index.str.startswith(folders)])
-
-
-@cache
-def _files() -> pd.DataFrame:
-    return pd.read_csv(FILES, index_col="file", keep_default_na=False)
+    return list(FILES["sha256"][FILES["file"].str.startswith(folders)])

@@ -5,21 +5,18 @@ files that are looked for under `RSM_DATA/routines`. That needs torch.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
 import pandas as pd
 import pooch
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from rsm.errors import InputError, Unavailable
 from rsm.experiments.data import fetch, github
-from rsm.frame import Detection, Frame
-from rsm.memory import Memory
 
 REPOSITORY, COMMIT = "Maithili/HOMER_PLUS", "5c0579224e333d74692e61a786a0bfd0c7ebb959"
 CHECKSUMS = {
@@ -31,90 +28,32 @@ DAYS = [f"train/{day:03}.pt" for day in range(65)] + [f"test/{day:03}.pt" for da
 SNAPSHOTS = np.arange(360, 1441, 10)  # minutes into a day: 06:00 to 24:00
 OBJECT, ROOM, HOME = "placable_objects", "Rooms", "Home"  # the source's categories
 
-# The sensor of the protocol.
-MISSED, MISPLACED, SCORE = 0.3, 0.08, 0.9
-ASKED = 11  # every eleventh snapshot, which drifts through the day
-TESTED = 10 * 1440  # the last minutes
 
+class Household(NamedTuple):
+    """The place that each object (column) is `at` in each minute (row), and each place's room."""
 
-@dataclass(frozen=True)
-class Household:
-    """The truth: object `j` is at `places[at[i, j]]` at `minutes[i]`. Each place has its room."""
-
-    objects: list[str]
-    places: list[str]
-    rooms: list[str]
-    minutes: NDArray[np.int64]
-    at: NDArray[np.int64]
+    at: pd.DataFrame
+    rooms: dict[str, str]
 
     @classmethod
     def from_changes(cls, changes: pd.DataFrame, places: pd.DataFrame) -> "Household":
         """From rows of `time_minutes, object, place` and of `place, room`."""
-        days = (changes.time_minutes.max() - 1) // 1440 + 1
-        minutes = (1440 * np.arange(days)[:, None] + SNAPSHOTS).ravel()
-        index = changes.place.map({place: i for i, place in enumerate(places.place)})
-        table = changes.assign(at=index).pivot(index="time_minutes", columns="object", values="at")
-        at = table.reindex(minutes).ffill().to_numpy(int)
-        return cls(list(table.columns), list(places.place), list(places.room), minutes, at)
-
-    @property
-    def moving(self) -> NDArray[np.intp]:
-        """The objects that ever move."""
-        return np.flatnonzero((self.at != self.at[0]).any(0))
-
-    @property
-    def usual(self) -> NDArray[np.intp]:
-        """The place at which each object is most often."""
-        return np.array([np.bincount(places).argmax() for places in self.at.T])
-
-
-def patrol(home: Household, every: int, rng: np.random.Generator) -> Iterator[Frame | None]:
-    """For each snapshot `None`, or `every` so many minutes a noisy look at a random room."""
-    names = list(dict.fromkeys(home.rooms))
-    inside = [np.flatnonzero(np.array(home.rooms) == name) for name in names]
-    for minute, at in zip(home.minutes, home.at, strict=True):
-        if minute % every:
-            yield None
-            continue
-        view = inside[rng.integers(len(names))]
-        missed, misplaced = rng.random((2, len(at))) < [[MISSED], [MISPLACED]]
-        named = np.where(misplaced, rng.choice(view, len(at)), at)
-        seen = np.flatnonzero(np.isin(at, view) & ~missed)
-        detections = [Detection(home.objects[j], home.places[named[j]], SCORE) for j in seen]
-        yield Frame(60.0 * minute, [home.places[i] for i in view], detections)
-
-
-def answers(
-    home: Household, frames: Iterable[Frame | None], make: Callable[[], Memory] = Memory
-) -> pd.DataFrame:
-    """Ask for every object that ever moves, at snapshots spread over the last ten days.
-
-    A row has the probability `stated` of the answer, whether it is `right`, and whether the object
-    was `away` from its usual place.
-    """
-    memory, moving, usual, rows = make(), home.moving, home.usual, []
-    for k, (frame, minute, at) in enumerate(zip(frames, home.minutes, home.at, strict=True)):
-        if frame:
-            memory.observe(frame)
-        if k % ASKED == 0 and minute > home.minutes[-1] - TESTED:
-            for j in moving:
-                belief = memory.where(home.objects[j], 60.0 * minute)
-                right = belief.place == home.places[at[j]]
-                rows.append((belief.probability, right, at[j] != usual[j]))
-    return pd.DataFrame(rows, columns=["stated", "right", "away"])
+        midnights = np.arange(0, changes.time_minutes.max(), 1440)
+        at = changes.pivot(index="time_minutes", columns="object", values="place")
+        at = at.reindex(np.add.outer(midnights, SNAPSHOTS).ravel()).ffill()
+        return cls(at, places.set_index("place").room.to_dict())
 
 
 def load_household(name: str) -> Household:
     """Home A or B, from `RSM_DATA`, or else downloaded (290 MB) and converted once."""
-    files = [f"household_{name}.csv", "places.csv"]
+
+    def download(path: str) -> Path:
+        return fetch(f"routines/native/{path}", None, github(REPOSITORY, COMMIT, path))
+
     try:
-        paths = [fetch(f"routines/{file}", CHECKSUMS[file]) for file in files]
+        paths = [fetch(f"routines/{file}", CHECKSUMS[file]) for file in _files(name)]
     except Unavailable:
-        paths = [pooch.os_cache("rsm") / "routines" / file for file in files]
-        if not _are_intact(paths):
-            _write(name, (_download(name, file) for file in ["common_data.json", *DAYS]), paths)
-        if not _are_intact(paths):
-            raise Unavailable(f"the download of home {name} does not match its checksum.") from None
+        paths = _converted(name, download, pooch.os_cache("rsm") / "routines")
     return Household.from_changes(*map(pd.read_csv, paths))
 
 
@@ -125,20 +64,14 @@ def convert(common: Path, days: Iterable[Path]) -> tuple[pd.DataFrame, pd.DataFr
     """
     import torch
 
-    nodes = json.loads(common.read_text("utf-8"))
-    kinds = np.array(nodes["node_categories"])
-    names = np.array(
-        [
-            name if kind in (OBJECT, ROOM, HOME) else f"{name}_{number}"
-            for name, kind, number in zip(
-                nodes["node_classes"], kinds, nodes["node_ids"], strict=True
-            )
-        ]
+    nodes = pd.DataFrame(
+        json.loads(common.read_bytes()), columns=["node_classes", "node_ids", "node_categories"]
     )
-    objects, places = (
-        np.flatnonzero(kinds == OBJECT),
-        np.flatnonzero(~np.isin(kinds, [OBJECT, HOME])),
-    )
+    kinds = nodes.node_categories.to_numpy(str)
+    numbered = nodes.node_classes + "_" + nodes.node_ids.astype(str)
+    names = np.where(np.isin(kinds, [OBJECT, ROOM, HOME]), nodes.node_classes, numbered)
+    objects = np.flatnonzero(kinds == OBJECT)
+    places = np.flatnonzero(~np.isin(kinds, [OBJECT, HOME]))
     rows, before, rooms = [], np.full(len(objects), -1), None
     for day, path in enumerate(days):
         graph = torch.load(path, weights_only=True)
@@ -149,17 +82,11 @@ def convert(common: Path, days: Iterable[Path]) -> tuple[pd.DataFrame, pd.DataFr
             rows += [(time, names[objects[j]], names[at[j]]) for j in np.flatnonzero(at != before)]
             before = at
             rooms = _climb(places, parents, kinds != ROOM) if rooms is None else rooms
-    return (
-        pd.DataFrame(rows, columns=["time_minutes", "object", "place"]),
-        pd.DataFrame(
-            {"place": names[places], "room": names[rooms], "category": np.char.lower(kinds[places])}
-        ),
-    )
+    about = {"place": names[places], "room": names[rooms], "category": np.char.lower(kinds[places])}
+    return pd.DataFrame(rows, columns=["time_minutes", "object", "place"]), pd.DataFrame(about)
 
 
-def _climb(
-    nodes: NDArray[np.int64], parents: NDArray[np.int64], passing: NDArray[np.bool_]
-) -> NDArray[np.int64]:
+def _climb(nodes: np.ndarray, parents: np.ndarray, passing: np.ndarray) -> np.ndarray:
     for _ in parents:
         if not passing[nodes].any():
             return nodes
@@ -167,25 +94,27 @@ def _climb(
     raise InputError("the scene graph has a loop, so this is not a day of HOMER+")
 
 
-def _native(name: str, file: str) -> str:
-    return f"Household{name}/processed_seqLM_coarse/{file}"
+def _files(name: str) -> list[str]:
+    return [f"household_{name}.csv", "places.csv"]
 
 
-def _download(name: str, file: str) -> Path:
-    """A file of the source. The checksum is that of the CSV which they all convert to."""
-    path = _native(name, file)
-    return fetch(f"routines/native/{path}", None, github(REPOSITORY, COMMIT, path))
+def _converted(name: str, source: Callable[[str], Path], folder: Path) -> list[Path]:
+    """A home's CSV files, made from the `source` of each native file unless they are there."""
+    paths = [folder / x for x in _files(name)]
+    native = f"Household{name}/processed_seqLM_coarse"
+    if not all(map(_is_intact, paths)):
+        days = (source(f"{native}/{day}") for day in tqdm(DAYS, f"home {name}", delay=2))
+        tables = convert(source(f"{native}/common_data.json"), days)
+        folder.mkdir(parents=True, exist_ok=True)
+        for table, path in zip(tables, paths, strict=True):
+            table.to_csv(path, index=False, lineterminator="\n")
+    if not all(map(_is_intact, paths)):
+        raise Unavailable(f"home {name} differs from commit {COMMIT[:7]}'s.")
+    return paths
 
 
-def _write(name: str, sources: Iterator[Path], paths: Sequence[Path]) -> None:
-    days = tqdm(sources, f"home {name}", len(DAYS), unit="day", delay=2)
-    for table, path in zip(convert(next(sources), days), paths, strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        table.to_csv(path, index=False, lineterminator="\n")
-
-
-def _are_intact(paths: Iterable[Path]) -> bool:
-    return all(p.is_file() and pooch.file_hash(str(p)) == CHECKSUMS[p.name] for p in paths)
+def _is_intact(path: Path) -> bool:
+    return path.is_file() and pooch.file_hash(str(path)) == CHECKSUMS[path.name]
 
 
 @click.command()
@@ -193,14 +122,17 @@ def _are_intact(paths: Iterable[Path]) -> bool:
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def main(clone: Path, folder: Path) -> None:
     """Convert a CLONE of HOMER+ into CSV files in FOLDER."""
-    for name in "AB":
-        sources = [clone / _native(name, file) for file in ["common_data.json", *DAYS]]
-        if missing := [path for path in sources if not path.is_file()]:
-            raise click.UsageError(f"{missing[0]} is missing; is this a clone of {REPOSITORY}?")
-        paths = [folder / f"household_{name}.csv", folder / "places.csv"]
-        _write(name, iter(sources), paths)
-        if not _are_intact(paths):
-            raise click.ClickException(f"home {name} differs from commit {COMMIT[:7]}'s")
+
+    def find(path: str) -> Path:
+        if not (clone / path).is_file():
+            raise click.UsageError(f"{clone / path} is missing; is this a clone of {REPOSITORY}?")
+        return clone / path
+
+    try:
+        for name in "AB":
+            _converted(name, find, folder)
+    except InputError as error:
+        raise click.ClickException(str(error)) from None
 
 
 if __name__ == "__main__":

@@ -34,27 +34,24 @@ class Batch(Toy):
         "seeds": Slider("Runs", 50, 1, 1000, 1),
     }
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._clear()
-
-    def respond(self, name: str, value: Any) -> None:
-        if value == "Stop":
-            self.said, self.busy = f"Stopped after {self.done} runs. {self._verdict()}", False
-        else:
-            self._clear()
-            self.busy = value == "Run"
-
-    def _clear(self) -> None:
+    def start(self) -> None:
         self.outcomes: dict[str, list[Outcome]] = {name: [] for name in METHODS}
         self.done, self.rows, self.said = 0, [], "Set the noise, and press Run."
 
+    def respond(self, name: str, value: Any) -> None:
+        self.busy = value == "Run"
+        if value == "Stop":
+            self.said = f"Stopped after {self.done} runs. {self._verdict()}"
+        else:
+            self.start()
+
     def work(self) -> None:
-        miss, repeat, seed = self.values["miss"], self.values["repeat"], self.done
+        miss, repeat = self.values["miss"], self.values["repeat"]
         noise = Bursty(repeat, miss) if repeat else Independent(miss)
-        episodes, scenario = Episodes(seed), SCENARIOS[CHANGES[self.values["change"]]]
+        episodes = Episodes(self.done)
+        scenario = SCENARIOS[CHANGES[self.values["change"]]]
         for name, outcomes in self.outcomes.items():
-            outcomes.append(episodes.run(POLICIES[name], scenario, ViewCone(noise, seed)))
+            outcomes.append(episodes.run(POLICIES[name], scenario, ViewCone(noise, self.done)))
         self.done += 1
         self.busy = self.done < self.values["seeds"]
         self.rows = [summary(name, outcomes) for name, outcomes in self.outcomes.items()]

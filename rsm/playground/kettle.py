@@ -9,7 +9,7 @@ import numpy as np
 from rsm.frame import Detection, Frame, Position
 from rsm.memory import Heuristic, Memory
 from rsm.perception import Bursty, Glance
-from rsm.playground.toy import OURS, VOTE, Buttons, Slider, Toy, bar, percent, side_by_side
+from rsm.playground.toy import AGAIN, OURS, VOTE, Buttons, Slider, Toy, bar, percent, side_by_side
 from rsm.verification import Budget, Inquiry, Look, Task, Verify
 
 # Metres from the kettle, which stands in the middle of a round table.
@@ -26,9 +26,7 @@ class Kettle(Toy):
     """The robot saw the mug on the tray an hour ago. It is back, with the kettle in the way."""
 
     controls: ClassVar = {
-        "robot": Buttons(
-            "Robot", ("Look", "Look five times", "Wait", "Let it choose", "Start again")
-        ),
+        "robot": Buttons("Robot", ("Look", "Look five times", "Wait", "Let it choose", AGAIN)),
         "mug": Buttons("Mug", tuple(MUG_AT), "On the tray"),
         "bearing": Slider("Where it stands (°)", 180, 0, 360, 5),
         "miss": Slider("Miss rate", 0.1, 0, 1, 0.01),
@@ -36,15 +34,9 @@ class Kettle(Toy):
         "burst": Slider("Length of a burst (s)", 3.0, 0, 120, 1),
     }
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._start()
-
     def respond(self, name: str, value: Any) -> None:
         if name != "robot":
             self.said = "Neither method is told of that. Look, and see what they make of it."
-        elif value == "Start again":
-            self._start()
         elif value == "Wait":
             self.time += WAIT
             self.said = f"It waits {WAIT} seconds. A burst may pass, but a kettle does not."
@@ -54,9 +46,11 @@ class Kettle(Toy):
             for _ in range(1 if value == "Look" else 5):
                 self._look()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         """Walk once round the table, with the mug on the tray, and come back an hour later."""
-        self.memory, self.vote, self.time = Memory(), Memory(Heuristic()), 0
+        self.memory = Memory()
+        self.vote = Memory(Heuristic())
+        self.time = 0
         self.values |= {name: self.controls[name].start for name in ("mug", "bearing")}
         self._inquiry: Inquiry | None = None
         self._votes, self._last, self.rows = 0, 0, []
@@ -70,9 +64,10 @@ class Kettle(Toy):
 
     def _take(self, bearing: int) -> Frame:
         """Walk to a bearing, at a metre a second, and take a frame."""
-        turn = abs((bearing - self._last + 180) % 360 - 180)
-        self.time += 1 + round(ORBIT * math.radians(turn))
-        self._last, burst, seen = bearing, self.values["burst"], []
+        self.time += 1 + round(ORBIT * math.radians(turn(bearing, self._last)))
+        self._last = bearing
+        burst = self.values["burst"]
+        seen = []
         keep = math.exp(-1 / burst) if burst else 0.0
         for number, place in enumerate(PLACES):
             is_there = place == MUG_AT[self.values["mug"]]
@@ -91,7 +86,8 @@ class Kettle(Toy):
         report = " and the ".join(seen.place for seen in frame.detections)
         if not self.rows or self.rows[-1]["seen"] != report:
             seen = [seen.place for seen in frame.detections] or PLACES
-            self._about, self._alike = max(seen, key=lambda place: before[place]), []
+            self._about = max(seen, key=lambda place: before[place])
+            self._alike = []
         after = self.memory.presence("mug", self._about)
         self._alike.append(log_odds(after) - log_odds(before[self._about]))
         row = {"seconds": frame.time, "bearing": self.values["bearing"], "seen": report}
@@ -121,15 +117,12 @@ class Kettle(Toy):
         if not (advice := self.memory.next_look("mug", self.time, SURE)):
             self.said = f"Our memory is at least {percent(SURE)} sure, and asks for no more looks."
             return
-        wait, deeds = max(0, round(advice.time) - self.time - 1), []
+        wait = max(0, round(advice.time) - self.time - 1)
+        deeds = []
         if advice.new_viewpoint:
-            used = [spot_at(row["bearing"]) for row in self.rows] + [
-                spot_at(self.values["bearing"])
-            ]
-            self.values["bearing"] = max(
-                range(0, 360, 15),
-                key=lambda x: round(min(math.dist(spot_at(x), u) for u in used), 6),
-            )
+            used = [self.values["bearing"], *(row["bearing"] for row in self.rows)]
+            clear = {x: min(turn(x, other) for other in used) for x in range(0, 360, 15)}
+            self.values["bearing"] = max(clear, key=clear.__getitem__)
             deeds.append("go to a new spot")
         if wait > 1:
             self.time += wait
@@ -154,6 +147,11 @@ class Kettle(Toy):
 
 def log_odds(p: float) -> float:
     return math.log(max(p, 1e-12) / max(1 - p, 1e-12))
+
+
+def turn(bearing: int, other: int) -> int:
+    """The degrees between them, the short way round."""
+    return abs((bearing - other + 180) % 360 - 180)
 
 
 def spot_at(bearing: float) -> Position:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from rsm.memory import Memory
 from rsm.playground.showcase import Showcase, Shown
-from rsm.playground.toy import OURS, VOTE, Buttons, Toy, bar, percent, side_by_side
+from rsm.playground.toy import AGAIN, OURS, VOTE, Buttons, Toy, bar, percent, side_by_side
 
 INPUTS = "book/results/rooms/inputs"
 KINDS = {
@@ -39,34 +39,31 @@ class Room(Toy):
 
     controls: ClassVar = {
         "spot": Buttons("Go to spot", tuple(str(number) for number in range(1, 13)), "1"),
-        "look": Buttons("From here", (*KINDS, "Start again")),
+        "look": Buttons("From here", (*KINDS, AGAIN)),
     }
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._start()
-
     def respond(self, name: str, value: Any) -> None:
-        if value == "Start again":
-            self._start()
-        else:
-            self._look(KINDS.get(value, "ordinary"))
+        self._look(KINDS.get(value, "ordinary"))
 
-    def _start(self) -> None:
-        self.memory, self.rows, self.values["spot"] = Memory(), [], "1"
+    def start(self) -> None:
+        self.memory = Memory()
+        self.rows = []
+        self.values["spot"] = "1"
         self._position = table().stops[0].position
         self._taken: Counter[tuple[int, str]] = Counter()
         self._look("ordinary")
 
     def _look(self, kind: str) -> None:
         """Walk to the chosen spot, at a metre a second, and look."""
-        spot, before = int(self.values["spot"]) - 1, self.beliefs()
+        spot = int(self.values["spot"]) - 1
+        before = self.beliefs()
         start, self._position = self._position, table().stops[spot].position
         time = (self.memory.time or 0) + 1 + round(math.dist(start, self._position))
         self.look = table().look(spot, kind, time, self._taken[spot, kind])
         self.memory.observe(self.look.frame)
         self._taken[spot, kind] += 1
-        after, seen = self.beliefs(), sorted({seen.label for seen in self.look.frame.detections})
+        after = self.beliefs()
+        seen = sorted({seen.label for seen in self.look.frame.detections})
         look = {"look": self._taken.total(), "spot": spot + 1, "kind": kind}
         for label, belief in after.items():
             facts = {"there": label in table().labels, "reported": label in seen}
@@ -97,7 +94,8 @@ def render(spot: int, look: Shown) -> str:
     """What the camera saw, with the best box of each label: solid if it is right, else dashed."""
     picture = b64encode((folder() / look.picture).read_bytes()).decode()
     judged = sorted(zip(look.frame.detections, look.right, strict=True), key=lambda x: x[0].score)
-    boxes, names, (width, height) = "", "", table().pixels
+    boxes = names = ""
+    width, height = table().pixels
     for seen, is_right in {seen.label: (seen, right) for seen, right in judged}.values():
         left, top, right, bottom = seen.box or (0, 0, 0, 0)
         # True labels go above their boxes and false ones below, since both may be of one thing.
@@ -114,7 +112,9 @@ stroke-linejoin="round" text-anchor="middle" font-size="18">{names}</g></svg>"""
 
 def plan(chosen: int) -> str:
     """The table and its spots from above. A click on a spot presses its button."""
-    (x, y), (width, depth), marks = table().middle, table().size, ""
+    x, y = table().middle
+    width, depth = table().size
+    marks = ""
     for number, stop in enumerate(table().stops, start=1):
         across, down = PIXELS * (stop.position[0] - x), PIXELS * (y - stop.position[1])
         marks += (

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from rsm.errors import InputError, unknown
 
 OURS, VOTE, GREY = "#D55E00", "#0072B2", "#8C8C8C"  # as in the book's figures
+AGAIN = "Start again"  # a button that any toy may have
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Toy:
         self.rows: list[dict[str, Any]] = []  # the numbers behind the picture
         self.said, self.busy = "", False
         self._calls: list[str] = []
+        self.start()
 
     def act(self, name: str, value: float | str) -> None:
         """Set a slider, or press a button."""
@@ -74,13 +76,19 @@ class Toy:
         if isinstance(control, Slider) and self._calls and self._calls[-1].startswith(call):
             self._calls.pop()  # of a drag, only its end matters
         self._calls.append(f"{call}{value!r})")
-        self.respond(name, value)
+        if value == AGAIN:
+            self.start()
+        else:
+            self.respond(name, value)
 
     def step(self) -> None:
         """Do the next small piece of a long job, if there is one."""
         if self.busy:
             self._calls.append("step()")
             self.work()
+
+    def start(self) -> None:
+        raise NotImplementedError
 
     def respond(self, name: str, value: Any) -> None:
         raise NotImplementedError

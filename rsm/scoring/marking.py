@@ -84,7 +84,8 @@ def marks(result: Replies) -> dict[str, float]:
     `delay` is the median over the `changes`, of which some were `unnoticed`.
     """
     replies, delays = result
-    stated, true = [x.stated for x in replies], [x.true for x in replies]
+    stated = [reply.stated for reply in replies]
+    true = [reply.true for reply in replies]
     return {
         "questions": len(replies),
         "accuracy": float(np.mean([x.right for x in replies])),
@@ -104,17 +105,17 @@ def written(figure: str, value: float) -> str:
     return "-" if math.isnan(value) else "never"
 
 
-def binned(stated: ArrayLike, true: ArrayLike) -> list[tuple[int, float, float]]:
+def binned(stated: ArrayLike, true: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each tenth of the probabilities in use: their number, their mean, and the share true."""
     stated, true = np.asarray(stated, float), np.asarray(true, float)
-    bins = np.minimum((stated * BINS).astype(int), BINS - 1)
-    inside = (bins == number for number in np.unique(bins))
-    return [(int(x.sum()), float(stated[x].mean()), float(true[x].mean())) for x in inside]
+    tenths = np.minimum((stated * BINS).astype(int), BINS - 1)
+    _, bins, counts = np.unique(tenths, return_inverse=True, return_counts=True)
+    return counts, np.bincount(bins, stated) / counts, np.bincount(bins, true) / counts
 
 
 def calibration_error(stated: ArrayLike, true: ArrayLike) -> float:
     """ECE = Σ (n_b / n) abs(true_b − stated_b), over ten equal bins."""
-    counts, said, came_true = np.transpose(binned(stated, true))
+    counts, said, came_true = binned(stated, true)
     return float(np.average(np.abs(said - came_true), weights=counts))
 
 
@@ -131,17 +132,18 @@ class _Examiner:
     def ask(self, question: Question) -> Reply:
         time, label, asked = question
         if asked is None:
-            place, stated = self._likeliest_place(label, time)
+            place, stated = self._where(label, time)
         else:
             place, stated = asked, presence(self.memory, label, asked, time)
         if not -1e-9 <= stated <= 1 + 1e-9:
             rule = type(self.memory.rule).__name__
             raise InputError(f"the rule {rule} gave {label!r} a probability of {stated}")
-        true = self.truth.holds(label, place, time)
+        is_an_answer = place is not None or self.scene.may_be_nowhere
+        true = is_an_answer and self.truth.holds(label, place, time)
         right = true if asked is None else (stated > 0.5) == true
         before = self._believed.get((label, asked))
         self._believed[label, asked] = place if right and true else None
-        false_gone = not right and self.truth.holds(label, before, time)
+        false_gone = not right and before is not None and self.truth.holds(label, before, time)
         return Reply(self.scene.name, time, label, place, stated, true, right, false_gone)
 
     def follow_changes(self, now: float) -> None:
@@ -160,7 +162,10 @@ class _Examiner:
             else:
                 self.unnoticed[cell] = since, since + PRECISION * (now - since)
 
-    def _likeliest_place(self, label: str, time: float) -> tuple[str | None, float]:
-        """The question grants that the thing is somewhere, so every rule names its best place."""
-        chances = {x: p for x, p in self.memory.where(label, time).distribution.items() if x}
+    def _where(self, label: str, time: float) -> tuple[str | None, float]:
+        """Of a thing that must be somewhere, a rule names its best place, however unsure."""
+        belief = self.memory.where(label, time)
+        if self.scene.may_be_nowhere:
+            return belief.place, belief.probability
+        chances = {place: p for place, p in belief.distribution.items() if place}
         return likeliest(chances) if chances else (None, 0.0)

@@ -99,25 +99,29 @@ def loss(settings: Any, scenes: Sequence[Scene]) -> float:
 def tuned(name: str, loss_of: Callable[[Any], float]) -> Tuned:
     """A method's best settings. Ours is slower, so its search is the shortest."""
     default, knobs, coarse = METHODS[name]
-    starts, jumps = [default, *grid(default, coarse)], 0 if name == OURS else JUMPS
+    starts = [default, *grid(default, coarse)]
+    jumps = 0 if name == OURS else JUMPS
     return tune(starts, knobs, lambda settings, _: loss_of(settings), [None], jumps=jumps)
 
 
-def check_enough(scenes: Sequence[Scene]) -> None:
-    """Refuse scenes on which tuning would fit chance, or learn to give one answer always."""
-    frames = sum(len(scene.frames) for scene in scenes)
-    if frames < LEAST_FRAMES:
-        cause = f"has {frames} frames, and needs {LEAST_FRAMES}"
-        raise InputError(f"too little data to tune on: the first half of the log {cause}")
-    asked = [(scene.truth, *question) for scene in scenes for question in scene.questions]
+def check_enough(earlier: Sequence[Scene], later: Sequence[Scene]) -> None:
+    """Refuse halves on which tuning would fit chance, or learn to give one answer always."""
+    frames = sum(len(scene.frames) for scene in earlier)
+    asked = [(scene.truth, *question) for scene in earlier for question in scene.questions]
     answers = [truth.holds(label, place, time) for truth, time, label, place in asked if place]
     yes, no = answers.count(True), answers.count(False)
-    if len(answers) == len(asked) and min(yes, no) < LEAST_ANSWERS:
-        raise InputError(
-            f"too little data to tune on: in the first half of the log, {yes:,} questions are "
-            f"about a thing that is there and {no:,} about one that is not; "
-            f"it needs {LEAST_ANSWERS} of each"
+    if frames < LEAST_FRAMES:
+        cause = f"the first half of the log has {frames} frames, and needs {LEAST_FRAMES}"
+    elif len(answers) == len(asked) and min(yes, no) < LEAST_ANSWERS:
+        cause = (
+            f"in the first half of the log, {yes:,} questions are about a thing that is there and "
+            f"{no:,} about one that is not; it needs {LEAST_ANSWERS} of each"
         )
+    elif not later:
+        cause = "all the questions are asked at one time"
+    else:
+        return
+    raise InputError(f"too little data to tune on: {cause}")
 
 
 def load_rule(typed: str) -> Maker:

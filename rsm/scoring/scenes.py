@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -47,14 +48,16 @@ class Truth:
                 flips += [start, end]
 
     @classmethod
-    def of(cls, frames: Sequence[Frame], full: Iterable[Collection[Cell]]) -> Self:
-        """From the cells that are full at each frame. The last hold for one more second."""
-        times = [frame.time for frame in frames]
-        spans = zip(times, [*times[1:], times[-1] + 1], full, strict=True)
-        return cls(Fact(*cell, start, end) for start, end, cells in spans for cell in cells)
+    def of(cls, full: Mapping[float, Iterable[Cell]]) -> Self:
+        """From the cells that are full from each time on. The last hold for one more second."""
+        spans = pairwise([*full, max(full) + 1])
+        return cls(Fact(*cell, start, end) for start, end in spans for cell in full[start])
 
     def holds(self, label: str, place: str | None, time: float) -> bool:
-        return bisect_right(self._flips.get((label, place or ""), ()), time) % 2 == 1
+        """Whether a thing with the label is at the place or, for `None`, none is anywhere."""
+        if place is None:
+            return not any(self.holds(*cell, time) for cell in self._flips if cell[0] == label)
+        return bisect_right(self._flips.get((label, place), ()), time) % 2 == 1
 
     def cells(self) -> set[Cell]:
         return set(self._flips)
@@ -71,12 +74,16 @@ class Truth:
 
 @dataclass(frozen=True)
 class Scene:
-    """What one fresh memory is shown and asked. Frames and questions are in order of time."""
+    """What one fresh memory is shown and asked. Frames and questions are in order of time.
+
+    "Where is it?" grants that the thing is somewhere, unless it `may_be_nowhere`.
+    """
 
     name: str
     frames: Sequence[Frame]
     truth: Truth
     questions: Sequence[Question]
+    may_be_nowhere: bool = False
 
     def between(self, after: float = -math.inf, until: float = math.inf) -> Self:
         """The scene with only the questions of this span, and no frame after the last of them."""

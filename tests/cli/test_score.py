@@ -34,6 +34,12 @@ def rows_of(finished):
     return {row.pop("method"): row for row in json.loads(finished.out)}
 
 
+@pytest.fixture
+def one_rule(monkeypatch):
+    """For tests of how a truth is read, a quick rule stands in for all the methods."""
+    monkeypatch.setattr("rsm.cli.score.METHODS", {"misses": METHODS["misses"]})
+
+
 def figures(finished):
     return {x: (row["questions"], row["accuracy"]) for x, row in rows_of(finished).items()}
 
@@ -55,7 +61,7 @@ def test_questions_of_where_and_scenes_survive_an_export(rsm_cli, morning, tmp_p
         Scene(name, part, Truth(facts[2 * k :][:2]), [Question(x.time, "mug") for x in part])
         for k, (name, part) in enumerate({"early": frames[:100], "late": frames[100:]}.items())
     ]
-    monkeypatch.setitem(pairs.PAIRS, "made_up", lambda: scenes)
+    monkeypatch.setitem(pairs.PAIRS, "made_up", ("Made up", lambda: scenes))
     command = shlex.split(rsm_cli("export", "made_up", tmp_path).out)
     scored = rows_of(rsm_cli(*command[1:], "--json"))
     for name in METHODS:
@@ -88,11 +94,11 @@ def test_the_table_and_the_picture(score, tmp_path):
         (HEAD + "".join(TRUTH.splitlines(True)[:0:-1]), "utf-8"),
     ],
 )
-def test_a_truth_is_read_however_it_was_saved(score, truth, encoding):
+def test_a_truth_is_read_however_it_was_saved(score, one_rule, truth, encoding):
     assert figures(score(truth, "--json", encoding=encoding)) == figures(score(TRUTH, "--json"))
 
 
-def test_a_truth_may_have_dates_if_the_log_has_a_start(score, morning):
+def test_a_truth_may_have_dates_if_the_log_has_a_start(score, one_rule, morning):
     def dated(form):
         start = datetime(2025, 3, 17, 8)
         times = [[start + timedelta(seconds=t) for t in (x.start, x.end)] for x in morning[1]]
@@ -105,37 +111,35 @@ def test_a_truth_may_have_dates_if_the_log_has_a_start(score, morning):
     assert "give --zone" in score(dated("%FT%X+01:00"), *start).err
 
 
-@pytest.mark.parametrize(
-    ("truth", "cause"),
-    [
-        (HEAD + "mug,table,50,10\n", "row 2: it ends at 10, before its start at 50"),
-        (TRUTH + "mug,table,40,45\n", "row 6: it overlaps row 2"),
-        (HEAD + "mug,table,5000,6000\n", "from 5000 s to 6000 s, and the log runs from 0 s"),
-        (HEAD + "cup,table,0,50\n", "it has 'cup', and the log 'cat', 'mug'"),
-        (HEAD + "mug,table,soon,50\n", "row 2: the time 'soon'"),
-        (HEAD + ",table,0,50\n", "row 2: it names no object"),
-        (HEAD, "no row has an object"),
-        ("object,place,start\nmug,table,0\n", "no column 'end'"),
-    ],
-)
-def test_a_bad_truth_is_refused_in_one_line(score, truth, cause):
-    status, out, err = score(truth)
+REFUSED = {
+    "row 2: it ends at 10, before its start at 50": HEAD + "mug,table,50,10\n",
+    "row 6: it overlaps row 2": TRUTH + "mug,table,40,45\n",
+    "from 5000 s to 6000 s, and the log runs from 0 s": HEAD + "mug,table,5000,6000\n",
+    "it has 'cup', and the log 'cat', 'mug'": HEAD + "cup,table,0,50\n",
+    "row 2: the time 'soon'": HEAD + "mug,table,soon,50\n",
+    "row 2: it names no object": HEAD + ",table,0,50\n",
+    "no row has an object": HEAD,
+    "no column 'end'": "object,place,start\nmug,table,0\n",
+}
+DOUBTED = {
+    "row 6: the log never has the object 'mugg'; is 'mug' meant?": TRUTH + "mugg,table,0,9\n",
+    "row 6: the log never has the place 'garden'": TRUTH + "cat,garden,0,9\n",
+    "rows 2 and 6 overlap, so there are two or more of 'mug'": TRUTH + "mug,shelf,10,20\n",
+    "row 6: outside the log": TRUTH + "cat,shelf,3600,3700\n",
+    "nothing anywhere for most of the log": HEAD + "mug,table,0,50\n",
+    "never has 'cat', so those reports count as false": TRUTH,
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_bad_truth_is_refused_in_one_line(score, cause):
+    status, out, err = score(REFUSED[cause])
     assert (status, out) == (2, "") and cause in err.splitlines()[-1] and "truth.csv" in err
 
 
-@pytest.mark.parametrize(
-    ("truth", "doubt"),
-    [
-        (TRUTH + "mugg,table,0,9\n", "row 6: the log never has the object 'mugg'; is 'mug' meant?"),
-        (TRUTH + "cat,garden,0,9\n", "row 6: the log never has the place 'garden'"),
-        (TRUTH + "mug,shelf,10,20\n", "rows 2 and 6 overlap, so there are two or more of 'mug'"),
-        (TRUTH + "cat,shelf,3600,3700\n", "row 6: outside the log"),
-        (HEAD + "mug,table,0,50\n", "nothing anywhere for most of the log"),
-        (TRUTH, "never has 'cat', so those reports count as false"),
-    ],
-)
-def test_a_doubtful_truth_is_named(score, truth, doubt):
-    status, _, err = score(truth)
+@pytest.mark.parametrize("doubt", DOUBTED)
+def test_a_doubtful_truth_is_named(score, one_rule, doubt):
+    status, _, err = score(DOUBTED[doubt], "--json")
     assert status == 0 and doubt in err
 
 

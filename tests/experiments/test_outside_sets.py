@@ -1,31 +1,28 @@
 """The loaders and scorers of the outside sets, on small made-up files in their formats."""
 
 import hashlib
-from functools import partial
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 from rsm import InputError, Memory
-from rsm.experiments import benchmark, bursts, data, homer, mot, routines, witham
+from rsm.experiments import benchmark, bursts, data, homer, routines
 from rsm.experiments.workloads import stock
 from rsm.paper.stats import over_scenes
 from rsm.perception import Independent
-from rsm.scoring import Fact, Scene, Truth
+from rsm.scoring import Fact, Scene, Truth, marks, replay
 from rsm.scoring.scenes import scene_of_log
 from rsm.verification.counting import Misses, Share, Timeout
-
-
-def memory_of(rule, *arguments):
-    return lambda: Memory(rule(*arguments))
 
 
 def test_either_form_of_an_excerpt_is_read_and_no_other(tmp_path, monkeypatch):
     monkeypatch.setenv("RSM_DATA", str(tmp_path))
     part, whole = (hashlib.sha256(content).hexdigest() for content in (b"part", b"whole"))
     row = {"sha256": whole, "excerpt": part, "repository": "", "commit": "", "path": ""}
-    monkeypatch.setattr(data, "_files", lambda: pd.DataFrame([row], ["rows.csv"]))
+    monkeypatch.setattr(data, "FILES", pd.DataFrame([row | {"file": "rows.csv"}]))
     for content in (b"part", b"whole"):
         (tmp_path / "rows.csv").write_bytes(content)
         assert data.outside("rows.csv").read_bytes() == content
@@ -75,9 +72,10 @@ def test_a_rule_that_is_tuned_on_the_others_never_sees_its_own_pair(morning, mon
     monkeypatch.setattr(benchmark, "load", sets.get)
     settings = pd.DataFrame(benchmark.tuned_settings("misses", ["ghost"]))
     rules = benchmark.entries(settings, "ghost")
-    assert (
-        rules["misses", "others"]().least_score < 0.55 < rules["misses", "hindsight"]().least_score
-    )
+    others, hindsight = rules["misses", "others"], rules["misses", "hindsight"]
+    assert others().least_score < 0.55 < hindsight().least_score
+    whole, scene = benchmark.contest("ghost", {("misses", "hindsight"): hindsight})
+    assert whole["accuracy"] == scene["right"] / scene["questions"] > 0.9
 
 
 @pytest.fixture(scope="module")
@@ -88,20 +86,22 @@ def office():
 
 
 def test_the_looks_at_witham_follow_the_protocol(office):
-    frames = witham.patrol(office, 0)
+    scene = routines.office_patrol(office, 0)
+    frames = scene.frames
     chances = [f for f in frames if office[round(f.time / 60)] in f.places]
     assert {len(frame.places) for frame in frames} == {2}
     assert sum(len(f.detections) for f in frames) == sum(len(f.detections) for f in chances)
     assert np.mean([bool(f.detections) for f in chances]) == pytest.approx(0.7, abs=0.1)
-    answers = witham.answers(office, frames, memory_of(Timeout, 1))
-    assert set(answers.minute % 20) == {5} and answers.test.sum() == 2 * 72
-    assert (answers.right == ~answers.inside).all()
+    answers = pd.DataFrame(replay([scene], lambda: Timeout(1)).replies)
+    minutes = (answers.time / 60).astype(int)
+    assert set(minutes % 20) == {5} and (minutes >= routines.FIRST_TESTED).sum() == 2 * 72
+    assert list(answers.right) == [office[minute] is None for minute in minutes]
 
 
 def test_the_hourly_filter_learns_that_someone_is_usually_outside(office):
-    hourly = memory_of(routines.HourlyFilter, ["person"], [None, "desk", *"abcde"], 1, 3)
-    answers = witham.answers(office, witham.patrol(office, 0), hourly)
-    assert answers.right[answers.test].mean() > 0.85
+    hourly = routines.HourlyFilter(["person"], [None, "desk", *"abcde"], 1, 3)
+    tested = routines.office_patrol(office, 0).between(after=60 * routines.FIRST_TESTED)
+    assert marks(replay([tested], hourly.copy, timed=False))["accuracy"] > 0.85
 
 
 def test_only_the_baselines_that_know_the_hour_foresee_an_outing():
@@ -110,31 +110,60 @@ def test_only_the_baselines_that_know_the_hour_foresee_an_outing():
     assert rows.away[["time of day", "FreMEn", "hourly filter"]].min() > 0.4
 
 
-def test_homer_asks_only_in_the_last_ten_days():
-    home = routines.made_up(21, 0)
-    answers = homer.answers(home, homer.patrol(home, 60, np.random.default_rng(0)), Memory)
-    assert len(answers) == 3 * 100  # one in 11 of 1,090 snapshots
+def test_a_home_is_marked_only_in_the_last_ten_days():
+    asked = []
+
+    class Listener(Share):
+        def instances(self, label, at):
+            asked.append(at / 86_400)
+            return []
+
+    list(routines.in_home(routines.made_up(21, 0), 1440, 0, {"listener": Listener}))
+    assert len(asked) == 3 * 100 and min(asked) > 11  # one in 11 of 1,090 snapshots
+
+
+def test_a_clone_of_homer_is_converted_and_checked(tmp_path, monkeypatch):
+    """The mug is on a plate, which goes from the table to the floor of the kitchen."""
+    torch = pytest.importorskip("torch")
+    nodes = {
+        "node_classes": ["home", "kitchen", "table", "plate", "mug"],
+        "node_ids": [0, 1, 7, 8, 9],
+        "node_categories": [homer.HOME, homer.ROOM, "Furniture", homer.OBJECT, homer.OBJECT],
+    }
+    edges = torch.eye(5)[torch.tensor([[0, 0, 1, 2, 3], [0, 0, 1, 1, 3]])]
+    monkeypatch.setattr(homer, "DAYS", ["0.pt"])
+    arguments = [str(tmp_path), str(tmp_path / "csv")]
+    assert "is missing" in CliRunner().invoke(homer.main, arguments).output
+    (native := tmp_path / "HouseholdA" / "processed_seqLM_coarse").mkdir(parents=True)
+    (native / "common_data.json").write_text(json.dumps(nodes))
+    torch.save({"times": torch.tensor([360, 370]), "edges": edges}, native / "0.pt")
+    assert "home A differs" in CliRunner().invoke(homer.main, arguments).output
+    tables = (pd.read_csv(tmp_path / "csv" / x) for x in ("household_A.csv", "places.csv"))
+    home = homer.Household.from_changes(*tables)
+    assert list(home.at.mug) == ["table_7"] + ["kitchen"] * 108
+    assert home.rooms == {"kitchen": "kitchen", "table_7": "kitchen"}
 
 
 def test_boxes_are_matched_one_to_one():
     truth = np.array([[1, 1, 0, 0, 10, 10], [1, 2, 2, 0, 10, 10], [2, 1, 0, 0, 10, 10]], float)
     found = np.array([[1, 0, 0, 0, 10, 10, 0.9], [2, 0, 0, 0, 10, 10, 0.4]])
-    assert [list(target.scores) for target in mot.match(truth, found)] == [[0.9, 0], [0]]
+    assert [list(x.dropna()) for _, x in bursts.match(truth, found).items()] == [[0.9, 0], [0]]
 
 
 def test_following_a_rule_agrees_with_counting_its_gaps():
     video = bursts.simulated(Independent(0.5), 0, targets=8, frames=40)
-    followed = mot.follow(video.detected, video.fps, Memory(Misses(5)))
-    assert 0 < sum(row["false"] for row in followed) < 8
-    by_errors = partial(sorted, key=lambda row: row["false"])
-    assert by_errors(followed) == by_errors(bursts.by_timeout(video, 5 / 30))
+    rows = pd.DataFrame(bursts.contest(video, 30, {"five": lambda: Misses(5)}))
+    followed, counted = (
+        sorted(rows.query(which)[["false", "dropped", "delay"]].itertuples(index=False))
+        for which in ("method == 'five'", "method == 'timeout' and setting == 0.17")
+    )
+    assert followed == counted and 0 < sum(row.false for row in counted) < 8
 
 
 def test_a_target_that_was_never_believed_is_not_dropped():
-    target = mot.Target(0, np.array([0, 0, 0, 0.9, 0.9, 0]))  # the share reaches 1/4, 2/5 and 1/3
-    assert mot.follow([target], 1, Memory(Share())) == [
-        {"false": True, "dropped": False, "delay": 1}
-    ]
+    video = pd.DataFrame([0, 0, 0, 0.9, 0.9, 0])  # the share reaches 1/4, 2/5 and 1/3
+    (row,) = bursts.follow(video, 1, Memory(Share()))
+    assert row == {"false": True, "dropped": False, "delay": 1}
 
 
 @pytest.mark.parametrize("places", [2, 100])

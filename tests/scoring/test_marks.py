@@ -1,6 +1,7 @@
 """The scorer, on scenes small enough to mark by eye."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -75,6 +76,12 @@ def test_asked_where_a_thing_is_a_rule_names_its_best_place_however_unsure():
         (None, 0, False),
         ("shelf", 0.25, True),
     ]
+
+
+def test_nowhere_is_a_right_answer_only_where_the_scene_allows_it():
+    scene = Scene("", table("x.."), Truth([Fact("mug", "table", 0, 1)]), [Question(2, "mug")])
+    replies, _ = replay([scene, replace(scene, may_be_nowhere=True)], Share)
+    assert [(x.place, x.right) for x in replies] == [("table", False), (None, True)]
 
 
 def test_each_scene_gets_a_fresh_memory():
