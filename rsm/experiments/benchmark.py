@@ -113,7 +113,7 @@ def made_up(seed: int, ghost_score: float, ghost_views: int) -> list[Frame]:
     """
     rng, frames = np.random.default_rng(seed), []
     shows = {
-        "mug": [True] * VIEWPOINTS,
+        "mug": np.ones(VIEWPOINTS, bool),
         "spoon": rng.permutation(VIEWPOINTS) < 5,
         "cat": rng.permutation(VIEWPOINTS) < ghost_views,
     }

@@ -7,7 +7,7 @@ truth covers the second half of each video, and the detections all of it.
 from collections.abc import Iterable, Iterator, Mapping
 from configparser import ConfigParser
 from itertools import groupby, pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from rsm.scoring.marking import Maker
 from rsm.verification.peers import Persistence
 
 # A score for each frame (row) and target (column): 0 if it was missed, and NaN if it is not there.
-Video = pd.DataFrame
+Video: TypeAlias = pd.DataFrame
 
 VIDEOS = ("MOT17-02", "MOT17-04", "MOT17-05", "MOT17-09")
 LEAST_SCORE = LEAST_OVERLAP = 0.5  # the usual thresholds for a detection and for a match
@@ -69,7 +69,7 @@ def simulated(noise: Noise, seed: int, targets: int = 5, frames: int = 200) -> V
     return pd.DataFrame(video)
 
 
-def tracks(video: Video) -> list["pd.Series[float]"]:
+def tracks(video: Video) -> list[pd.Series]:
     """The scores of each target that is ever detected, for as long as it is there."""
     return [scores.dropna() for _, scores in video.items() if scores.any()]
 

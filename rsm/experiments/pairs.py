@@ -181,12 +181,14 @@ def _spots(
     return spots, whereabouts
 
 
-def _placed(reports: pd.DataFrame, spots: Array) -> Iterator[Detection]:
+def _placed(reports: pd.DataFrame, spots: Array) -> list[Detection]:
     """Each report at the spot nearest to its line of sight, if one is in reach."""
+    seen = []
     for label, score, point in reports[["label", "score", "point"]].itertuples(index=False):
         distances = np.linalg.norm(np.cross(point, spots), axis=1) / np.linalg.norm(point)
         place = _spot(distances.argmin()) if distances.min() <= SPOT_REACH else OTHER
-        yield Detection(label, place, min(score, 1.0))
+        seen.append(Detection(label, place, min(score, 1.0)))
+    return seen
 
 
 def _results(name: str) -> pd.DataFrame:

@@ -17,7 +17,8 @@ def draw(results: Mapping[str, Replies]) -> Figure:
     table = {name: marks(result) for name, result in results.items()}
     names = {name: shortened(name, 30).replace("$", r"\$") for name in table}
     figure = Figure(figsize=(10, 5 + 0.3 * len(table)), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=[1 + 0.3 * len(table), 4])
+    heights = [1 + 0.3 * len(table), 4]
+    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=heights).flat
     axes = top.subplots(1, len(FIGURES), sharey=True)
     for ax, (key, (title, _)) in zip(axes, FIGURES.items(), strict=True):
         values = [row[key] for row in table.values()]

@@ -35,16 +35,17 @@ def rows_of(finished):
 
 
 @pytest.fixture
-def one_rule(monkeypatch):
-    """For tests of how a truth is read, a quick rule stands in for all the methods."""
-    monkeypatch.setattr("rsm.cli.score.METHODS", {"misses": METHODS["misses"]})
+def only(monkeypatch):
+    """Leaves out all methods but one, for a test that needs no more."""
+    return lambda name: monkeypatch.setattr("rsm.cli.score.METHODS", {name: METHODS[name]})
 
 
 def figures(finished):
     return {x: (row["questions"], row["accuracy"]) for x, row in rows_of(finished).items()}
 
 
-def test_an_exported_pair_gets_the_chapters_figures(rsm_cli, results, tmp_path):
+def test_an_exported_pair_gets_the_chapters_figures(rsm_cli, only, results, tmp_path):
+    only("memory")
     command = shlex.split(rsm_cli("export", "patrol", tmp_path / "a pair").out)
     scored = rows_of(rsm_cli(*command[1:], "--json"))["memory"]
     marks = results("benchmark", "marks").query("pair == 'patrol' and dropped == 0")
@@ -94,11 +95,14 @@ def test_the_table_and_the_picture(score, tmp_path):
         (HEAD + "".join(TRUTH.splitlines(True)[:0:-1]), "utf-8"),
     ],
 )
-def test_a_truth_is_read_however_it_was_saved(score, one_rule, truth, encoding):
+def test_a_truth_is_read_however_it_was_saved(score, only, truth, encoding):
+    only("misses")
     assert figures(score(truth, "--json", encoding=encoding)) == figures(score(TRUTH, "--json"))
 
 
-def test_a_truth_may_have_dates_if_the_log_has_a_start(score, one_rule, morning):
+def test_a_truth_may_have_dates_if_the_log_has_a_start(score, only, morning):
+    only("misses")
+
     def dated(form):
         start = datetime(2025, 3, 17, 8)
         times = [[start + timedelta(seconds=t) for t in (x.start, x.end)] for x in morning[1]]
@@ -138,7 +142,8 @@ def test_a_bad_truth_is_refused_in_one_line(score, cause):
 
 
 @pytest.mark.parametrize("doubt", DOUBTED)
-def test_a_doubtful_truth_is_named(score, one_rule, doubt):
+def test_a_doubtful_truth_is_named(score, only, doubt):
+    only("misses")
     status, _, err = score(DOUBTED[doubt], "--json")
     assert status == 0 and doubt in err
 
