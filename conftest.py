@@ -11,10 +11,12 @@ QUICK = ("tutorial", "walkthrough")
 # would run on alone.
 SLOW = (
     "tests/book/test_pages.py",
-    "tests/book/test_notebooks.py",
     "tests/book/test_manual.py",
+    "tests/book/test_notebooks.py",
     "tests/experiments/test_chapters.py",
     "tests/build/test_build.py",
+    "tests/book/test_playground.py",
+    "tests/build/test_report.py",
     "tests/memory/test_storage.py",
     "tests/rooms/test_live.py",
     "tests/paper/test_sweep.py",

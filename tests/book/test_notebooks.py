@@ -16,6 +16,8 @@ ROOT = Path(__file__).parents[2]
 NAMES = notebook_names(ROOT)
 SWEEPS = [n for n in NAMES if "seeds" in parameters(read_source(ROOT, n))]
 SMALL = {"scaling": {"objects": "100,1000", "seeds": 2}}  # the others take one seed
+# Its `runs.csv` is the same for any pairs, and these two come from a record.
+QUICKER = SMALL | {"benchmark": {"pairs": "ycbv,tless"}}
 
 
 @pytest.fixture
@@ -67,7 +69,7 @@ def test_a_notebook_is_current_small_and_clean(name):
 
 @pytest.mark.parametrize("name", SWEEPS)
 def test_one_seed_repeats_the_papers_first(run_cells, tmp_path, name):
-    run_cells(name, "chapter.save(", out_dir=tmp_path, **SMALL.get(name, {}))
+    run_cells(name, "chapter.save(", out_dir=tmp_path, **QUICKER.get(name, {}))
     check_first_seed(name, tmp_path)
 
 
