@@ -34,7 +34,6 @@ LOOKS = {
     "sidestepping": (OLIVE, "<", ":"),
     "persistence": (INDIGO, "p", "-"),
     "log_odds": (WINE, "h", "-"),
-    "oracle": (BLACK, "*", ":"),
     "adaptive": (RED, "o", "-"),
     "memory": (RED, "o", "-"),
     "mean_score": (SKY, "^", "-"),

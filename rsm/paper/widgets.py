@@ -75,7 +75,8 @@ def scrubber(
 
 def live(draw: Draw, name: str, value: float, alt: str, high: float = 1) -> ipw.VBox:
     """A slider from 0 to `high`, and a button that runs `draw` at its value. It needs a kernel."""
-    slider, picture = Slider(name, float(value), 0, high, high / 100), ipw.HTML()
+    slider = Slider(name, float(value), 0, high, high / 100)
+    picture = ipw.HTML()
 
     def run(chosen: float) -> None:
         picture.value = "Running…"
