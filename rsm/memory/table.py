@@ -38,6 +38,7 @@ class Table(Struct):
         """Fill the first unused row with a copy of another."""
         for name, values in zip(self.__struct_fields__, astuple(self), strict=True):
             if row == len(values):
-                values = np.concatenate([values, np.zeros((row // 8 + 16, *values.shape[1:]))])
-                setattr(self, name, values)
+                grown = np.zeros((row + row // 8 + 16, *values.shape[1:]))
+                grown[:row] = values
+                setattr(self, name, values := grown)
             values[row] = values[like]
