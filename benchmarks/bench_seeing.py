@@ -10,7 +10,7 @@ from rsm.language import parse
 from rsm.language.judges import ByImageText, by_color
 from rsm.perception.color import detect_by_color
 from rsm.perception.neural import OnnxDetector
-from rsm.perception.scoring import sample_views
+from rsm.world.render import sample_views
 
 cv2.setNumThreads(1)
 images = [image for seed in range(100) for image, _ in sample_views(seed, 1)]

@@ -18,6 +18,8 @@ jobs = -1  # processes; -1 is one for each core
 out_dir = None  # a folder for the tables and figures
 
 # %% tags=["hide-cell"]
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.patches import Rectangle
@@ -32,8 +34,8 @@ from rsm.paper.parameters import choice, policy_list, several, text
 from rsm.paper.style import BLACK, GREEN, RED
 from rsm.perception.camera import Box, Camera
 from rsm.perception.pretrained import DETR, Pretrained
-from rsm.perception.scoring import match, sample_views
 from rsm.world import PUBLISHED_HOUSE, SCENARIOS, Pose
+from rsm.world.render import sample_views
 
 chapter = Chapter(
     "perception",
@@ -77,7 +79,7 @@ def detr_run():
     return {"boxes": pd.DataFrame(rows, columns=columns).round(2)}
 
 
-drawn = [[t.box.label for t in view.truth] for view in DETR_VIEWS]
+drawn = [[box.label for box in view.truth.values()] for view in DETR_VIEWS]
 about = "the boxes that DETR found in 30 renders and one photograph"
 detr_rows = chapter.record("detr", detr_run, [REVISIONS[DETR], drawn], about)["boxes"]
 
@@ -93,10 +95,10 @@ def draw_view(label, house):
         boxes, truth = detr_boxes(house - 1), seeing.by_kind(truth)
     else:
         boxes = seeing.detector(name)(image)
-    found, false = match(boxes, truth)
+    missed, false = seeing.match(boxes, truth)
     figure, (ax,) = panels(height=4.2)
     ax.imshow(image)
-    missed = [t.box for t, hit in zip(truth, found, strict=True) if not hit]
+    missed = list(missed.values())
     for box in [*boxes, *missed]:
         x, y, right, bottom = box.bounds
         color, line = (BLACK, ":") if box in missed else (RED if box in false else GREEN, "-")
@@ -106,7 +108,8 @@ def draw_view(label, house):
     ys, xs = np.nonzero(image.max(axis=2) > 90)  # the part that is in view
     ax.set(xlim=(xs.min() - 20, xs.max() + 20), ylim=(ys.max() + 20, ys.min() - 20))
     ax.set_axis_off()
-    return figure, f"{label}: {sum(found)} of {len(found)} found. False boxes: {len(false)}."
+    found = len(truth) - len(missed)
+    return figure, f"{label}: {found} of {len(truth)} found. False boxes: {len(false)}."
 
 
 axes = {"Detector": list(NAMES.values()), "House": range(1, 4)}
@@ -140,18 +143,20 @@ for seen in frame.detections:
 # right. DETR need not name the colour, and is scored only on the kinds of thing that it knows.
 
 # %% tags=["hide-input"]
-found = chapter.sweep(seeing.accuracy_trial(detectors), houses(20))
+found = chapter.sweep(partial(seeing.accuracy_trial, detectors), houses(20))
 known = [
-    [t for t in seeing.by_kind(view.truth) if t.box.label in COCO.values()] for view in DETR_VIEWS
+    {i: box for i, box in seeing.by_kind(view.truth).items() if box.label in COCO.values()}
+    for view in DETR_VIEWS
 ]
 by_detr = pd.DataFrame(map(seeing.counts, map(detr_boxes, range(len(known))), known))
 groups = pd.concat([found, by_detr.assign(detector="DETR")]).groupby("detector", sort=False)
 totals = groups.sum()
+totals["found"] = totals.drawn - totals.missed
 accuracy = pd.DataFrame(
     {
         "Views": groups.size(),
         "Recall": totals.found / totals.drawn,
-        "Recall, small objects": totals.objects_found / totals.objects,
+        "Recall, small objects": 1 - totals.objects_missed / totals.objects,
         "Precision": totals.found / (totals.found + totals.false),
     }
 )
@@ -172,7 +177,7 @@ chapter.quote(
 # Take an object that a detector has just missed, and look again.
 
 # %% tags=["hide-input", "remove-output"]
-looks = chapter.sweep(seeing.miss_trial(detectors), houses(20))
+looks = chapter.sweep(partial(seeing.miss_trial, detectors), houses(20))
 misses = summarize(looks, ["detector", "look"], ["missed"])
 chapter.download("misses", misses)
 ORDER = [seeing.FIRST, *seeing.WAITS, seeing.ASIDE]
@@ -210,7 +215,7 @@ chapter.claim(usual < aside < min(second, hour), usual=usual, second=second, hou
 # book's usual {term}`prices <price>`, and is counted in looks.
 
 # %% tags=["hide-input"]
-runs = chapter.sweep(seeing.pixel_trial(detectors, policies, scenarios))
+runs = chapter.sweep(partial(seeing.pixel_trial, detectors, policies, scenarios))
 chapter.save(runs, summarize_trials(runs, "detector"))
 table = standings(runs)
 chapter.table("policies", readable(table))

@@ -21,24 +21,23 @@ out_dir = None  # where to write tables and figures
 
 # %% tags=["hide-cell"]
 from functools import partial
-from io import BytesIO
 
 import pandas as pd
-from IPython.display import Image
+from IPython.display import HTML
 from myst_nb import glue
 
 from rsm import Memory
 from rsm.experiments.comparison import verdict
-from rsm.experiments.rooms import charts, mistakes, patrol, rivals, scores, verify
+from rsm.experiments.rooms import patrol, rivals, scores, verify
 from rsm.experiments.rooms.bank import Bank
-from rsm.experiments.rooms.design import PARTS
-from rsm.experiments.rooms.kinds import Heeding, OrdinaryOnly
-from rsm.paper import Chapter, panels, play, scrubber
+from rsm.paper import Chapter, play
 from rsm.paper.parameters import choice, optional, rule_list, several_or_all, text
 from rsm.paper.style import label_of
+from rsm.playground.room import render
 from rsm.playground.showcase import Showcase
 from rsm.scoring import load_rule
 from rsm.verification import POLICIES, Adaptive, Budget, load_policy
+from rsm.world.rooms.design import PARTS
 
 chapter = Chapter(
     "rooms",
@@ -68,48 +67,35 @@ play("room")
 shown = {
     "A first look": (1, "ordinary", 0),
     "Again": (1, "ordinary", 1),
-    "From aside": (3, "ordinary", 0),
     "A second opinion of the first": (1, "opinion", 0),
+    "From aside": (3, "ordinary", 0),
 }
-figure, axes = panels(list(shown), height=2.8)
-for ax, (spot, kind, number) in zip(axes, shown.values(), strict=True):
-    charts.show(ax, chapter.inputs, room.look(spot, kind, 0, number))
-figure.savefig(photo := BytesIO(), format="jpeg")  # a PNG's 256 colours are too few for renders
-glue("case", Image(photo.getvalue(), format="jpeg"))
+looks = {
+    title: room.look(spot, kind, time, number)
+    for time, (title, (spot, kind, number)) in enumerate(shown.items())
+}
+pictures = [f"<div>{x}{render(shown[x][0] + 1, look)}</div>" for x, look in looks.items()]
+GRID = "display:grid;grid-template-columns:1fr 1fr;gap:.5em;text-align:center"
+glue("case", HTML(f'<div style="{GRID}">{"".join(pictures)}</div>'))
 
 # %% [markdown]
 # ```{glue:figure} case
 # :name: fig-rooms-case
 # :alt: Four renders of one table, with boxes. In the first two the detector calls a cup a bowl.
 #
-# The detector calls the cup a bowl, and does so again from the same spot. A step aside mends that, and so
-# does a second model that is shown the same picture. Dashed boxes are wrong.
+# The detector calls the cup a bowl, and does so again from the same spot. A second model that is shown the
+# same picture mends that, and so does a step aside. Dashed boxes are wrong.
 # ```
 #
 # The memory needs nothing special for this. Each frame says where it was taken and by which kind of look,
 # as if each kind were a camera of its own.
 
 # %%
-WALK = [(1, "ordinary"), (1, "ordinary"), (1, "opinion"), (2, "ordinary"), (2, "closer")]
-WALK += [(2, "opinion"), (3, "ordinary"), (5, "ordinary"), (7, "ordinary"), (7, "closer")]
-memory, looks, beliefs = Memory(), [], []
-for time, (spot, kind) in enumerate(WALK):
-    looks.append(room.look(spot, kind, time, number=WALK[:time].count((spot, kind))))
-    memory.observe(looks[-1].frame)
-    beliefs.append({x: memory.presence(x, room.place) for x in (*room.labels, "bowl")})
-
-
-# %% tags=["hide-input"]
-def draw_walk(look):
-    (spot, kind), now = WALK[look - 1], beliefs[look - 1]
-    figure, (picture, bars) = panels([f"Spot {spot + 1}, {kind}", "Belief"], 2.8, share=False)
-    charts.show(picture, chapter.inputs, looks[look - 1])
-    charts.beliefs(bars, now, room.labels)
-    listed = ", ".join(f"{label} {belief:.0%}" for label, belief in now.items())
-    return figure, f"Belief after look {look}: {listed}. All but the bowl are really there."
-
-
-scrubber(draw_walk, {"look": range(1, len(WALK) + 1)}, "A render with boxes, and beliefs")
+memory = Memory()
+for title, look in looks.items():
+    memory.observe(look.frame)
+    cup, bowl = (memory.presence(label, room.place) for label in ("cup", "bowl"))
+    print(f"{title}: cup {cup:.0%}, bowl {bowl:.0%}")
 
 # %% [markdown]
 # ## The house and the looks
@@ -142,11 +128,9 @@ scrubber(draw_walk, {"look": range(1, len(WALK) + 1)}, "A render with boxes, and
 # each kind of object, but independently of the first look.
 
 # %% tags=["hide-input", "remove-output"]
-counts = mistakes.count(source, part)
-repeats = mistakes.repeats(counts)
-chapter.download("rates", mistakes.rates(counts))
+repeats = scores.repeats(source, part)
 chapter.download("repeats", repeats)
-chapter.figure("worth", charts.worth(repeats))
+chapter.figure("worth", scores.plot_worth(repeats))
 for row in repeats.itertuples():
     name = f"{row.kind}_{row.error.split()[0]}"
     chapter.quote(**{name: row.mended, f"{name}_independent": row.independent})
@@ -171,7 +155,7 @@ for row in repeats.itertuples():
 # {glue:text}`opinion_miss_independent:.0%` of misses if it were independent. **Another detector** mends
 # {glue:text}`owl_miss:.0%` and {glue:text}`owl_false:.0%`.
 # In our bank, no kind is independent of the first look. The models share its view of the table, and what hides a thing from one hides it from all.
-# A second look also makes [mistakes of its own](../book/results/rooms/rates.csv), so the two tests that follow weigh it all.
+# A second look also makes mistakes of its own, so the two tests that follow weigh it all.
 #
 # ## Is it still there?
 #
@@ -204,19 +188,26 @@ else:
         "the rivals' tuned settings",
     )["settings"]
 
-known = POLICIES | rivals.policies(source, tuned) | {"adaptive_ordinary": OrdinaryOnly(Adaptive())}
+known = POLICIES | rivals.policies(source, tuned) | {"adaptive_ordinary": rivals.adaptive_ordinary}
 methods = {name: load_policy(name, known) for name in policies}
 runs = chapter.sweep(partial(verify.trial, source, part, methods))
 summary = scores.of_searches(runs, ours="adaptive")
 chapter.save(runs, summary)
 
+
 # %% tags=["hide-input", "remove-output"]
+def span(row, column, digits):
+    mean, low, high = (f"{row[column + end]:.{digits}f}" for end in ("", "_low", "_high"))
+    return f"{mean} [{low}, {high}]"
+
+
 ranked = summary.set_index("policy").sort_values("cost", kind="stable")
-chapter.figure("searches", charts.searches(ranked))
-HEADINGS = {"memory_correct": "right", "reobservations": "looks", "computing": "their price"}
-HEADINGS |= {"seconds": "seconds", "cost": "cost", "calibration_error": "calibration error"}
-table = ranked[list(HEADINGS)].rename(index=label_of, columns=HEADINGS).rename_axis("method")
-chapter.table("verify", table)
+HEADINGS = {"reobservations": "looks", "computing": "their price", "seconds": "seconds"}
+HEADINGS["calibration_error"] = "calibration error"
+table = ranked[list(HEADINGS)].rename(columns=HEADINGS)
+table.insert(0, "right", ranked.apply(span, axis=1, args=("memory_correct", 2)))
+table.insert(1, "cost", ranked.apply(span, axis=1, args=("cost", 0)))
+chapter.table("verify", table.rename(label_of).rename_axis("method"))
 
 SHORT = {"right": "memory_correct", "looks": "reobservations", "price": "computing"}
 SHORT |= {"seconds": "seconds", "cost": "cost", "error": "calibration_error"}
@@ -243,16 +234,11 @@ if "adaptive" in methods:
     chapter.quote(strict_right=careful.memory_correct.mean(), strict_price=careful.computing.mean())
 
 # %% [markdown]
-# ```{glue:figure} searches
-# :name: fig-rooms-searches
-# :alt: Each method's share of right answers and its mean cost, with intervals.
-#
-# The dotted lines are what always answering "nowhere" gets. The intervals include the differences between
-# layouts, which all methods share, so the text compares methods search by search.
-# ```
-#
 # ```{glue} verify
 # ```
+#
+# Always answering "nowhere" would cost 100. The intervals include the differences between layouts, which all
+# methods share, so the text compares methods search by search.
 #
 # The *calibration error* is the average gap between the probability that a method gives its answer and how often
 # that answer is right. The cheapest rival ({glue:text}`rival`) {glue:text}`rival_verdict`.
@@ -273,7 +259,7 @@ if "adaptive" in methods:
 # All methods get the same frames and questions, and each rival is tuned to heed the kinds that serve it best.
 
 # %% tags=["hide-input", "remove-output"]
-memories = {"memory": Memory, "memory_ordinary": Heeding} | rivals.memories(source, tuned)
+memories = {"memory": Memory, "memory_ordinary": rivals.Heeding} | rivals.memories(source, tuned)
 memories |= {name: lambda name=name: Memory(load_rule(name)()) for name in rules}
 patrols = chapter.seeds[: 1 + (seeds - 1) // 25]
 answers = chapter.sweep(partial(patrol.trial, source, part, memories), patrols)
@@ -281,8 +267,8 @@ marks = scores.of_patrols(answers, ours="memory").set_index("method")
 marks = marks.sort_values("accuracy", ascending=False, kind="stable")
 chapter.download("patrol", marks)
 
-span = "{0.accuracy:.3f} [{0.accuracy_low:.3f}, {0.accuracy_high:.3f}]".format
-table = pd.DataFrame({"right": marks.apply(span, axis=1), "real things found": marks.found})
+right = marks.apply(span, axis=1, args=("accuracy", 3))
+table = pd.DataFrame({"right": right, "real things found": marks.found})
 table["calibration error"] = marks.calibration_error
 chapter.table("rounds", table.rename(label_of))
 

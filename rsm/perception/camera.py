@@ -1,25 +1,19 @@
 """Perception with pictures: a detector on renders, or a view cone with close-ups. Needs OpenCV."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 from rsm.frame import Detection, Frame
 from rsm.perception.cone import ViewCone, frame_at
 from rsm.perception.neural import OnnxDetector
 from rsm.world import House, Pose
-from rsm.world.render import Box, close_up, crop, render, to_position
+from rsm.world.box import Box, Detector
+from rsm.world.render import close_up, crop, render, to_position
 from rsm.world.sprites import FINISHES, Image, appearance, furniture_kind
 
 __all__ = ["Box", "Camera"]
 
 ON_PLACE = 1.0  # cells along each axis from the middle of a piece of furniture to its edge
-
-
-class Detector(Protocol):
-    def __call__(self, image: Image) -> Sequence[Box]:
-        """The labelled boxes in an RGB picture."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +37,8 @@ class Camera:
         places = {name: house.plan.furniture[name] for name in house.plan.view(pose).furniture}
         if not places:
             return frame_at(house, pose, time, [])
-        image, detections = render(house, pose, time, self.seed).image, []
+        image = render(house, pose, time, self.seed).image
+        detections = []
         for box in self.detector(image):
             x, y = at = to_position(pose, box.centre)
             place = min(places, key=lambda name: math.dist(places[name], at))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -41,7 +42,8 @@ def detect_by_color(image: Image) -> list[Box]:
 def paint_of(crop: Image) -> str | None:
     """The paint that covers most of a crop, counting its middle more."""
     weights = np.outer(*(np.hanning(side) for side in crop.shape[:2]))
-    votes = np.bincount(_segment(crop).ravel(), weights.ravel(), len(NAMES))[1 : 1 + len(PAINTS)]
+    segments = _segment(crop).ravel()
+    votes = np.bincount(segments, weights.ravel(), len(NAMES))[1 : 1 + len(PAINTS)]
     return NAMES[1 + int(votes.argmax())] if votes.any() else None
 
 
@@ -58,7 +60,8 @@ def _furniture(mask: NDArray, kind: str) -> Iterator[Box]:
     solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     for x, y, w, h, area in _components(solid, 3, LEAST_FURNITURE) if solid.any() else ():
         if max(w, h) < 0.6 * FURNITURE:
-            yield Box(kind, (2 * x, 2 * y, 2 * (x + w), 2 * (y + h)), 0.5 + area / (w * h) / 2)
+            filled = area / (w * h)
+            yield Box(kind, (2 * x, 2 * y, 2 * (x + w), 2 * (y + h)), 0.5 + filled / 2)
 
 
 def _objects(mask: NDArray, color: str) -> Iterator[Box]:
@@ -83,8 +86,8 @@ def _objects(mask: NDArray, color: str) -> Iterator[Box]:
 @cache
 def _templates() -> tuple[list[str], list[cv2.typing.Rect], NDArray[np.float32]]:
     """The painted part of each drawing, at a few angles and sizes."""
-    poses = [(k, a, s) for k in OBJECTS for a in (-14, 0, 14) for s in (0.92, 1.0, 1.08)]
-    poses += [(k, a, 0.75) for k in CLUTTER[1:-1] for a in range(0, 360, 30)]
+    poses = list(product(OBJECTS, (-14, 0, 14), (0.92, 1.0, 1.08)))
+    poses += product(CLUTTER[1:-1], range(0, 360, 30), [0.75])
     extents, masks = [], []
     for kind, angle, scale in poses:
         turn = cv2.getRotationMatrix2D((OBJECT / 2 - 0.5,) * 2, angle, scale)
@@ -114,7 +117,8 @@ def _table() -> NDArray[np.uint8]:
     nearest = KDTree(_tinted(shaded)).query(_tinted(colors))[1] % len(surfaces)
     table = np.where(nearest < len(FINISHES), 1 + len(PAINTS) + nearest, 0)
     hue, saturation, value = _hsv(colors)
-    away = abs((hue[:, None] - _hsv(np.array(list(PAINTS.values())))[0] + 180) % 360 - 180)
+    paint_hues, _, _ = _hsv(np.array(list(PAINTS.values())))
+    away = abs((hue[:, None] - paint_hues + 180) % 360 - 180)
     painted = (saturation >= VIVID) & (value > 0.25) & (away.min(axis=1) <= HUE_SLACK)
     return np.where(painted, 1 + away.argmin(axis=1), table).astype(np.uint8)
 

@@ -2,18 +2,19 @@
 
 import math
 import os
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
+import pillow_heif
+from PIL import Image, ImageOps
 
 from rsm.errors import InputError
-
-Picture = NDArray[np.uint8]
+from rsm.logs.conventions import natural
+from rsm.world.box import Picture
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff", ".heic", ".ppm", ".pgm")
 TEXTS = (".csv", ".txt", ".json", ".jsonl")  # FFmpeg would play some of these as a terminal
@@ -61,15 +62,15 @@ class Footage:
         return (Shot(n / self.fps, n, partial(_read, x)) for n, x in enumerate(self._pictures))
 
     def _of_video(self) -> Iterator[Shot]:
-        import cv2
-
         def decode() -> Picture:
             done, picture = video.retrieve()
             if not done:
                 raise InputError(f"{self.path}: frame {number} is damaged")
             return np.ascontiguousarray(picture[..., ::-1], np.uint8)
 
-        video, number, time, due = _open(self.path)[0], 0, -math.inf, 0
+        video, _, _ = _open(self.path)
+        number = due = 0
+        time = -math.inf
         try:
             while video.grab():
                 # A phone's frames come at an uneven rate, and a raw stream's have no times.
@@ -104,22 +105,16 @@ def _is_whole_matroska(path: Path) -> bool:
 
 
 def _pictures_in(path: Path) -> list[Path]:
-    def naturally(picture: Path) -> list[str | int]:
-        parts = re.split(r"(\d+)", picture.name)
-        return [int(part) if index % 2 else part.lower() for index, part in enumerate(parts)]
-
     files = [x for x in path.iterdir() if not x.name.startswith(".")] if path.is_dir() else [path]
     pictures = sorted(x for x in files if x.suffix.lower() in PICTURES and x.is_file())
     if path.is_dir() and not pictures:
         raise InputError(f"{path}: this folder has no pictures")
-    return sorted(pictures, key=naturally)
+    return sorted(pictures, key=lambda picture: natural(picture.name))
 
 
-def _open(path: Path) -> tuple[Any, float, int]:
+def _open(path: Path) -> tuple[cv2.VideoCapture, float, int]:
     """A video, its frames a second, and how many it claims to have."""
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    import cv2
-
     if path.suffix.lower() in TEXTS:
         raise InputError(f"{path}: this is text, not a video; `rsm track` reads logs")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -131,12 +126,7 @@ def _open(path: Path) -> tuple[Any, float, int]:
 
 
 def _read(path: Path) -> Picture:
-    from PIL import Image, ImageOps
-
-    if path.suffix.lower() == ".heic":
-        import pillow_heif
-
-        pillow_heif.register_heif_opener()
+    pillow_heif.register_heif_opener()
     try:
         with Image.open(path) as file:
             picture = ImageOps.exif_transpose(file)

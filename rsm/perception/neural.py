@@ -49,8 +49,7 @@ class OnnxDetector:
         self, path: Path | str = OURS, labels: Sequence[str] = (), least: float = LEAST_SCORE
     ) -> None:
         self.path, self.least = path, least
-        data = _read(Path(path), GET_ONNX)
-        with _loading(str(path), GET_ONNX):
+        with _loading(path, GET_ONNX) as data:
             self._session = _session(data.tobytes())
             metadata = self._session.get_modelmeta().custom_metadata_map
             names = ast.literal_eval(metadata.get("names", "{}"))
@@ -83,12 +82,14 @@ class OnnxDetector:
             output = _from_shares(output, self._shape[:1:-1])
         finished = self._finished or self._rtdetr
         rows = output[output[:, 4] >= self.least] if finished else self._suppress(output)
-        if len(rows) and np.abs(rows[:, :4]).max() < LEAST_PIXELS and rows[:, :4].any():
+        corners = rows[:, :4]
+        if 0 < abs(corners).max(initial=0) < LEAST_PIXELS:
             raise InputError(
                 f"{self.path} gives boxes as shares of the picture, not in pixels, and its "
                 "metadata does not name RT-DETR; export it again with Ultralytics"
             )
-        corners = ((rows[:, :4] - margin * 2) / (scale * 2)).clip(0, image.shape[1::-1] * 2)
+        height, width = image.shape[:2]
+        corners = ((corners - margin * 2) / (scale * 2)).clip(0, (width, height) * 2)
         return [
             Box(_label(self.labels, index), tuple(bounds), min(score, 1.0))
             for bounds, (score, index) in zip(corners.tolist(), rows[:, 4:].tolist(), strict=True)
@@ -110,7 +111,8 @@ class OnnxDetector:
         batch, _, height, width = self._shape
         stretch = width / image.shape[1], height / image.shape[0]
         scale = stretch if self._rtdetr else (min(stretch),) * 2
-        across, down = (max(1, round(x)) for x in np.multiply(image.shape[1::-1], scale).tolist())
+        across = max(1, round(image.shape[1] * scale[0]))
+        down = max(1, round(image.shape[0] * scale[1]))
         left, top = (width - across) // 2, (height - down) // 2
         framed = np.full((height, width, 3), GREY, np.uint8)
         framed[top : top + down, left : left + across] = cv2.resize(
@@ -133,11 +135,10 @@ class CaffeDetector:
         least: float = LEAST_SCORE,
     ) -> None:
         self.labels, self.least = list(labels or VOC), least
-        files = [_read(Path(path), GET_CAFFE) for path in (prototxt, weights)]
-        with _loading(str(prototxt), GET_CAFFE):
-            cv2.dnn.readNetFromCaffe(files[0])
-        with _loading(str(weights), GET_CAFFE):
-            self._net = cv2.dnn.readNetFromCaffe(*files)
+        with _loading(prototxt, GET_CAFFE) as layers:
+            cv2.dnn.readNetFromCaffe(layers)
+        with _loading(weights, GET_CAFFE) as data:
+            self._net = cv2.dnn.readNetFromCaffe(layers, data)
             shape = self._forward(np.zeros((8, 8, 3), np.uint8)).shape
         if len(shape) != 4 or shape[3] != 7:
             raise InputError(f"{prototxt} must end in a DetectionOutput layer; {GET_CAFFE}")
@@ -183,22 +184,18 @@ def _session(model: bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _read(path: Path, remedy: str) -> NDArray[np.uint8]:
-    if not path.is_file() or not path.stat().st_size:
-        raise InputError(f"the model file {path} is missing or empty; {remedy}")
-    return np.fromfile(path, np.uint8)
-
-
 @contextmanager
-def _loading(name: str, remedy: str) -> Iterator[None]:
-    """Turn whatever a damaged file causes into one line, and keep OpenCV's own log out of it."""
+def _loading(path: Path | str, remedy: str) -> Iterator[NDArray[np.uint8]]:
+    """A model's bytes. Whatever a damaged file causes becomes one line, without OpenCV's log."""
+    if not Path(path).is_file() or not Path(path).stat().st_size:
+        raise InputError(f"the model file {path} is missing or empty; {remedy}")
     level = cv2.utils.logging.setLogLevel(0)
     try:
-        yield
+        yield np.fromfile(path, np.uint8)
     except Exception as error:  # ONNX Runtime's errors share no base class
         cause = " ".join(str(error).split())[-120:]
         raise InputError(
-            f"the model file {name} is damaged, or is not a detector ({cause}); {remedy}"
+            f"the model file {path} is damaged, or is not a detector ({cause}); {remedy}"
         ) from error
     finally:
         cv2.utils.logging.setLogLevel(level)

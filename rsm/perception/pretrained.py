@@ -5,16 +5,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from rsm.errors import InputError, Unavailable
-from rsm.models import GET_ONE, model_folder, quicken
-from rsm.world.box import Box
+from rsm.errors import Unavailable
+from rsm.models import loading, quicken
+from rsm.world.box import Box, Picture, best_first
 
 __all__ = ["Pretrained"]
 
 DETR = "facebook/detr-resnet-50"
+DETR_SIDES = range(300, 801)  # with such a shorter side, DETR reads a picture well as it is
 # DETR's weights are named for timm's ResNet. These are their names in transformers' own.
 RENAMED: dict[str, Any] = {
     r"conv_encoder\.model\.conv1": "model.embedder.embedder.convolution",
@@ -36,19 +34,24 @@ class Pretrained:
     Calling it on an RGB picture gives the boxes that score at least `min_score`, best first, in the
     picture's pixels. Duplicates are kept. With `resize`, the picture is first scaled as the model's
     authors ask, which for DETR is to 800 pixels; without, it is read as it is, which is quicker.
+    With `None`, only `DETR` reads it as it is, and only if its shorter side is 300 to 800 pixels.
     A model with an input of one fixed size, such as RT-DETR, always has the picture scaled.
     """
 
-    def __init__(self, model: str = DETR, min_score: float = 0.25, resize: bool = True) -> None:
+    def __init__(
+        self, model: str = DETR, min_score: float = 0.25, resize: bool | None = True
+    ) -> None:
         self.name, self.min_score, self.resize = model, min_score, resize
         self._net, self._processor = _load(model)
         self.labels: tuple[str, ...] = tuple(self._net.config.id2label.values())
 
-    def __call__(self, picture: NDArray[np.uint8]) -> list[Box]:
+    def __call__(self, picture: Picture) -> list[Box]:
         import torch
 
         height, width = picture.shape[:2]
         resize = self.resize or not self._processor.size.get("shortest_edge")
+        if self.resize is None:
+            resize = self.name != DETR or min(height, width) not in DETR_SIDES
         inputs = self._processor(
             picture, do_resize=resize, input_data_format="channels_last", return_tensors="pt"
         )
@@ -57,35 +60,28 @@ class Pretrained:
             (found,) = self._processor.post_process_object_detection(
                 self._net(pixels), threshold=self.min_score, target_sizes=[(height, width)]
             )
-        names = self._net.config.id2label
+        labels = [self._net.config.id2label[index] for index in found["labels"].tolist()]
         corners = found["boxes"].numpy().clip(0, (width, height, width, height)).tolist()
-        rows = zip(found["labels"].tolist(), corners, found["scores"].tolist(), strict=True)
-        boxes = [Box(names[label], tuple(bounds), score) for label, bounds, score in rows]
-        return sorted(boxes, key=lambda box: -box.score)
+        return best_first(map(Box, labels, map(tuple, corners), found["scores"].tolist()))
 
 
 def _load(name: str) -> tuple[Any, Any]:
     """The network, and what prepares pictures for it."""
     import torch
-    import transformers
+    from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-    folder = Path(model_folder(name))
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
-        config = json.loads((folder / "config.json").read_bytes())
-        if _wants_timm(config):
-            net = _detr_without_timm(folder, config)
-        else:
-            net = transformers.AutoModelForObjectDetection.from_pretrained(folder)
-        processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
+        with loading(name) as folder:
+            config = json.loads(Path(folder, "config.json").read_bytes())
+            if _wants_timm(config):
+                net = _detr_without_timm(Path(folder), config)
+            else:
+                net = AutoModelForObjectDetection.from_pretrained(folder)
+            processor = AutoImageProcessor.from_pretrained(folder, backend="pil")
     except ImportError as error:
         needed = re.search(r"requires the (\w+) library", str(error))  # as transformers words it
         package = needed[1].lower() if needed else error.name
         raise Unavailable(f"{name} needs {package}. Install with: pip install {package}") from error
-    except Exception as error:  # each file format raises its own
-        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:120]}"
-        raise InputError(f"{name} does not load as a detector ({cause}); {GET_ONE}") from error
     return net.eval().to(memory_format=torch.channels_last), processor
 
 
@@ -110,18 +106,12 @@ def _detr_without_timm(folder: Path, config: dict[str, Any]) -> Any:
     with torch.device("meta"):  # no time is spent on random weights
         net = DetrForObjectDetection(DetrConfig(backbone_config=backbone, **rest))
     net.load_state_dict(weights, assign=True)
-    for layer in [part for part in net.modules() if hasattr(part, "convolution")]:
-        _fold(layer)
+    layers: list[Any] = [part for part in net.modules() if hasattr(part, "convolution")]
+    for layer in layers:
+        # Merging a frozen batch normalisation into the convolution before it saves a pass.
+        conv, norm = layer.convolution, layer.normalization
+        frozen = norm.running_mean, norm.running_var, 1e-5, norm.weight, norm.bias
+        conv.weight, conv.bias = torch.nn.utils.fuse_conv_bn_weights(conv.weight, None, *frozen)
+        layer.normalization = torch.nn.Identity()
     quicken(net.model)  # the heads keep full precision, since bfloat16 would move a box by pixels
     return net
-
-
-def _fold(layer: Any) -> None:
-    """Merge a frozen batch normalisation into the convolution before it, which saves a pass."""
-    import torch
-
-    conv, norm = layer.convolution, layer.normalization
-    conv.weight, conv.bias = torch.nn.utils.fuse_conv_bn_weights(
-        conv.weight, conv.bias, norm.running_mean, norm.running_var, 1e-5, norm.weight, norm.bias
-    )
-    layer.normalization = torch.nn.Identity()

@@ -3,25 +3,23 @@
 import csv
 import io
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from rsm.errors import InputError
 from rsm.extras import require
-from rsm.perception.footage import Footage, Picture, Shot
-from rsm.perception.opinion import COCO, DOUBTFUL, Opinion
-from rsm.perception.owl import Owl
+from rsm.perception.footage import Footage, Shot
 from rsm.perception.pretrained import DETR, Pretrained
-from rsm.world.box import Box
-
-Detector = Callable[[Picture], Sequence[Box]]
-Rows = list[list[str]]
+from rsm.world.box import DOUBTFUL, Box, Detector, Picture
 
 HEADER = b"time,frame,label,score,x1,y1,x2,y2\n"
-DETR_SIDES = range(300, 801)  # with such a shorter side a picture is read as it is, which is quick
+# Each frame ends with a row that has only its time and number. That shows the frame to be whole,
+# and tells a reader that the camera looked, even if it saw nothing.
+END = b",,,,,,\n"
 DOUBTFUL_THING = 0.25  # below this, OWL-ViT has a box for nearly every patch of a picture
 UNUSED = "N/A"  # DETR's label for the numbers that COCO skips
 
@@ -35,75 +33,68 @@ def load_detector(
     """
     if opinion or things:
         require("models")
+        from rsm.perception.opinion import COCO, Opinion, Owl
     least = min(min_score, DOUBTFUL_THING if things else DOUBTFUL) if opinion else min_score
-    detector, labels = (Owl(things, least), things) if things else _network(model, least)
+    if things:
+        detector: Any = Owl(things, least)
+    elif model and (model.lower().endswith(".onnx") or Path(model).is_file()):
+        from rsm.perception.neural import OnnxDetector
+
+        detector = OnnxDetector(model, least=least)
+    else:
+        require("models")
+        detector = Pretrained(model or DETR, least, resize=None)
     if not opinion:
         return detector
-    second = Opinion([label for label in labels if label != UNUSED], COCO if things else ())
+    second = Opinion([x for x in detector.labels if x != UNUSED], COCO if things else ())
 
     def detect(picture: Picture) -> Sequence[Box]:
         revised = second.revise(picture, detector(picture))
-        return [box for box in revised if box.score >= min_score and box.label in labels]
+        return [box for box in revised if box.score >= min_score and box.label in detector.labels]
 
     return detect
 
 
-def _network(model: str | None, min_score: float) -> tuple[Detector, Sequence[str]]:
-    if model and (model.lower().endswith(".onnx") or Path(model).is_file()):
-        from rsm.perception.neural import OnnxDetector
-
-        exported = OnnxDetector(model, least=min_score)
-        return exported, exported.labels
-    require("models")
-    network = Pretrained(model or DETR, min_score)
-
-    def detect(picture: Picture) -> Sequence[Box]:
-        network.resize = network.name != DETR or min(picture.shape[:2]) not in DETR_SIDES
-        return network(picture)
-
-    return detect, network.labels
+def frames_in(out: Path) -> list[bytes]:
+    """The whole frames of a log that was begun. Any other file is refused."""
+    if not out.exists():
+        return []
+    if out.is_file():
+        with out.open("rb") as file:
+            if HEADER.startswith(file.read(len(HEADER))):
+                return [frame + END for frame in file.read().split(END)[:-1]]
+    raise InputError(f"--out {out}: this file exists, and rsm detect did not write it")
 
 
-def record(footage: Footage, detector: Detector, out: Path) -> tuple[int, int]:
-    """Write the log, or go on with one that was stopped. Gives the frames kept, and those added.
-
-    Each frame ends with a row that has only its time. That shows the frame to be whole, and tells
-    a reader that the camera looked, even if it saw nothing.
-    """
-    done, length = _frames_in(out)
+def record(footage: Footage, detector: Detector, out: Path, done: list[bytes]) -> int:
+    """Write the log, after the frames that are `done`. Gives the number of frames added."""
     shots, added = iter(footage), 0
-    _refuse_another_log(done, shots, detector, out)
+    if not _came_from(done, shots, detector):
+        raise InputError(
+            f"--out {out}: this log is from other footage, another model or other options; "
+            "remove it, or give another name"
+        )
     with (
         out.open("ab") as file,
         tqdm(shots, "detecting", footage.expected, initial=len(done), unit=" frames") as progress,
     ):
-        file.truncate(length)
-        file.write(b"" if length else HEADER)
+        file.truncate(len(HEADER) + sum(map(len, done)) if done else 0)
+        file.write(b"" if done else HEADER)
         for shot in progress:
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(_rows(shot, detector(shot.picture())))
-            file.write(text.getvalue().encode(errors="replace"))
+            file.write(_frame(shot, detector(shot.picture())))
             file.flush()
             added += 1
-    return len(done), added
+    return added
 
 
-def refuse_to_overwrite(out: Path) -> None:
-    if not out.parent.is_dir() or (out.exists() and not out.is_file()):
-        raise InputError(f"--out {out}: give a file in a folder that exists")
-    if out.exists():
-        with out.open("rb") as file:
-            if not HEADER.startswith(file.read(len(HEADER))):
-                raise InputError(f"--out {out}: this file exists, and rsm detect did not write it")
-
-
-def _rows(shot: Shot, boxes: Sequence[Box]) -> Rows:
-    when = [f"{shot.time:.4f}".rstrip("0").rstrip("."), str(shot.number)]
-    found = [
-        [*when, _as_text(box.label), f"{box.score:.4f}", *(f"{x:.1f}" for x in box.bounds)]
-        for box in boxes
-    ]
-    return [*found, [*when, *[""] * 6]]
+def _frame(shot: Shot, boxes: Sequence[Box]) -> bytes:
+    when = f"{shot.time:.4f}".rstrip("0").rstrip("."), shot.number
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [*when, _as_text(label), f"{score:.4f}", *(f"{x:.1f}" for x in bounds)]
+        for label, bounds, score in boxes
+    )
+    return f"{text.getvalue()}{when[0]},{when[1]}".encode(errors="replace") + END
 
 
 def _as_text(label: str) -> str:
@@ -112,48 +103,26 @@ def _as_text(label: str) -> str:
     return f"'{label}" if label[0] in "=+-@" else label
 
 
-def _frames_in(out: Path) -> tuple[list[Rows], int]:
-    """The rows of each whole frame in a log, and the bytes up to the end of the last."""
-    refuse_to_overwrite(out)
-    content = out.read_bytes() if out.exists() else b""
-    if not content.startswith(HEADER):
-        return [], 0
-    end = b",,,,,,\n"
-    length = content.rfind(end) + len(end) if end in content else len(HEADER)
-    frames: list[Rows] = [[]]
-    for row in csv.reader(content[len(HEADER) : length].decode(errors="replace").split("\n")[:-1]):
-        frames[-1].append(row)
-        if not any(row[2:]):
-            frames.append([])
-    return frames[:-1], length
-
-
-def _refuse_another_log(
-    done: list[Rows], shots: Iterator[Shot], detector: Detector, out: Path
-) -> None:
+def _came_from(done: list[bytes], shots: Iterator[Shot], detector: Detector) -> bool:
     """Pass over the frames that are done, and detect one again to see that it comes out alike."""
-    sample = max(reversed(done), key=len, default=None)
-    matched = 0
-    for rows, shot in zip(done, islice(shots, len(done)), strict=False):
-        again = _rows(shot, detector(shot.picture()) if rows is sample else [])
-        if again[-1] != rows[-1] or (rows is sample and not _alike(rows, again)):
-            break
-        matched += 1
-    if matched < len(done):
-        raise InputError(
-            f"--out {out}: this log is from other footage, another model or other options; "
-            "remove it, or give another name"
-        )
+    fullest = max(reversed(done), key=lambda frame: frame.count(b"\n"), default=None)
+    for frame in done:
+        shot = next(shots, None)
+        if shot is None or frame.splitlines(keepends=True)[-1] != _frame(shot, []):
+            return False
+        if frame is fullest and not _alike(frame, _frame(shot, detector(shot.picture()))):
+            return False
+    return True
 
 
-def _alike(a: Rows, b: Rows) -> bool:
+def _alike(*frames: bytes) -> bool:
     """The same boxes, but for the rounding of another processor."""
+    old, new = (csv.reader(x.decode(errors="replace").split("\n")[:-2]) for x in frames)
     try:
-        return len(a) == len(b) and all(
-            x[2] == y[2]
-            and math.isclose(float(x[3]), float(y[3]), abs_tol=0.02)
-            and math.dist([*map(float, x[4:])], [*map(float, y[4:])]) < 2
-            for x, y in zip(a[:-1], b[:-1], strict=True)
-        )
-    except (ValueError, IndexError):
+        for before, now in zip(old, new, strict=True):
+            score, *corners = np.array(before[3:], float) - np.array(now[3:], float)
+            if not (before[2] == now[2] and abs(score) <= 0.02 and math.hypot(*corners) < 2):
+                return False
+    except (ValueError, IndexError, csv.Error):
         return False
+    return True

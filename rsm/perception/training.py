@@ -19,8 +19,7 @@ from torch.nn import functional
 from tqdm import tqdm, trange
 
 from rsm.perception.neural import LABELS
-from rsm.perception.scoring import sample_views
-from rsm.world.render import SIZE, Truth
+from rsm.world.render import SIZE, Truth, sample_views
 from rsm.world.sprites import FINISHES, OBJECTS, PAINTS
 
 FIRST_HOUSE = 1_000_000  # results are reported on houses from 0, and tuned on those from 100,000
@@ -28,6 +27,9 @@ VIEWS = 3  # of each house
 INPUT, PATCH, STRIDE = SIZE // 2, 64, 8  # pixels at half size
 CENTRED, NEARBY = 0.75, 1.0  # strides from a centre within which a cell fires, and learns its box
 BATCH, RATE = 48, 6e-3
+WIDTHS = 16, 32, 32, 64, 64, 64  # channels of each convolution
+STRIDES = 2, 2, 1, 2, 1, 1
+DILATIONS = 1, 1, 1, 1, 1, 2
 # The channels of each head: presence, box, then its classes.
 OBJECT_HEAD, FURNITURE_HEAD = (1, 4, len(PAINTS), len(OBJECTS)), (1, 4, len(FINISHES))
 
@@ -35,14 +37,7 @@ OBJECT_HEAD, FURNITURE_HEAD = (1, 4, len(PAINTS), len(OBJECTS)), (1, 4, len(FINI
 def network() -> nn.Sequential:
     layers: list[nn.Module] = []
     width = 3
-    for out, stride, dilation in (
-        (16, 2, 1),
-        (32, 2, 1),
-        (32, 1, 1),
-        (64, 2, 1),
-        (64, 1, 1),
-        (64, 1, 2),
-    ):
+    for out, stride, dilation in zip(WIDTHS, STRIDES, DILATIONS, strict=True):
         conv = nn.Conv2d(width, out, 3, stride, dilation, dilation, bias=False)
         layers += [conv, nn.BatchNorm2d(out), nn.ReLU(inplace=True)]
         width = out
@@ -73,7 +68,7 @@ def _patches(houses: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     for house in tqdm(range(houses), desc="rendering", unit="house", mininterval=2):
         for image, truth in sample_views(FIRST_HOUSE + house, VIEWS):
             small = cv2.resize(image, (INPUT, INPUT), interpolation=cv2.INTER_AREA)
-            pieces = [np.array(t.box.centre) / 2 for t in truth if t.box.label in FINISHES]
+            pieces = [np.array(box.centre) / 2 for box in truth.values() if box.label in FINISHES]
             centres = [centre + rng.uniform(-14, 14, 2) for centre in pieces]
             for centre in [*centres, rng.normal(INPUT / 2, INPUT / 6, 2)]:
                 x, y = (centre - PATCH / 2).clip(0, INPUT - PATCH).astype(int)
@@ -82,15 +77,16 @@ def _patches(houses: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(np.stack(images)), torch.from_numpy(np.stack(targets))
 
 
-def _target(truth: list[Truth], left: int, top: int) -> NDArray[np.float32]:
+def _target(truth: Truth, left: int, top: int) -> NDArray[np.float32]:
     """For each head and cell: the distance to the nearest centre, that thing's box, its class."""
     ys, xs = np.indices((PATCH // STRIDE,) * 2) + 0.5
     target = np.full((2, *xs.shape, 6), np.inf, np.float32)
-    for _, (label, bounds, _), _ in truth:
+    for label, bounds, _ in truth.values():
         x0, y0, x1, y1 = (np.array(bounds) / 2 - (left, top, left, top)) / STRIDE
         dx, dy = (x0 + x1) / 2 - xs, (y0 + y1) / 2 - ys
+        distance = np.maximum(abs(dx), abs(dy))
         rest = np.log(x1 - x0), np.log(y1 - y0), LABELS.index(label)
-        values = np.stack(np.broadcast_arrays(np.maximum(abs(dx), abs(dy)), dx, dy, *rest), axis=2)
+        values = np.stack(np.broadcast_arrays(distance, dx, dy, *rest), axis=2)
         head = target[int(label in FINISHES)]
         nearer = values[..., 0] < head[..., 0]
         head[nearer] = values[nearer]
@@ -100,13 +96,11 @@ def _target(truth: list[Truth], left: int, top: int) -> NDArray[np.float32]:
 def _loss(output: Tensor, target: Tensor) -> Tensor:
     heads = output.permute(0, 2, 3, 1).split([sum(OBJECT_HEAD), sum(FURNITURE_HEAD)], dim=3)
     loss = output.new_zeros(())
-    for head, wanted, sizes in zip(
-        heads, target.unbind(1), (OBJECT_HEAD, FURNITURE_HEAD), strict=True
-    ):
-        centred, nearby = wanted[..., 0] <= CENTRED, wanted[..., 0] <= NEARBY
-        loss = loss + 20 * functional.binary_cross_entropy_with_logits(
-            head[..., 0], centred.float()
-        )
+    for index, sizes in enumerate((OBJECT_HEAD, FURNITURE_HEAD)):
+        head, wanted = heads[index], target[:, index]
+        centred = (wanted[..., 0] <= CENTRED).float()
+        nearby = wanted[..., 0] <= NEARBY
+        loss = loss + 20 * functional.binary_cross_entropy_with_logits(head[..., 0], centred)
         if nearby.any():
             _, box, *logits = head[nearby].split(sizes, dim=1)
             label = wanted[nearby][:, 5].long()
@@ -125,7 +119,8 @@ class _Decoded(nn.Module):
         super().__init__()
         self.net = net
         ys, xs = np.indices((INPUT // STRIDE,) * 2) + 0.5
-        self.grid = torch.tensor(np.stack([xs, ys]).reshape(1, 2, -1), dtype=torch.float32)
+        middles = np.stack([xs, ys]).reshape(1, 2, -1)
+        self.grid = torch.tensor(middles, dtype=torch.float32)
 
     def forward(self, image: Tensor) -> Tensor:
         parts = self.net(image).flatten(2).split(OBJECT_HEAD + FURNITURE_HEAD, dim=1)
@@ -134,7 +129,8 @@ class _Decoded(nn.Module):
         objects = torch.cat([color * kinds for color in colors.softmax(1).split(1, dim=1)], 1)
         furniture = stands.sigmoid() * pieces.softmax(1)
         first = torch.cat([self._box(box), objects, furniture * 0], 1)
-        return torch.cat([first, torch.cat([self._box(extent), objects * 0, furniture], 1)], 2)
+        second = torch.cat([self._box(extent), objects * 0, furniture], 1)
+        return torch.cat([first, second], 2)
 
     def _box(self, raw: Tensor) -> Tensor:
         return torch.cat([raw[:, :2] + self.grid, raw[:, 2:].exp()], 1) * STRIDE

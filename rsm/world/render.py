@@ -6,6 +6,8 @@ object depends on the side that it is seen from, so waiting does not uncover it.
 """
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -14,20 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsm.frame import Position
+from rsm.world import generate_house, sprites
 from rsm.world.box import Box
 from rsm.world.grid import HEADINGS, SIGHT, Cell, Pose
 from rsm.world.house import House
-from rsm.world.sprites import (
-    CLUTTER,
-    FINISHES,
-    PAINTS,
-    WHITE,
-    Image,
-    Rgb,
-    appearance,
-    furniture_kind,
-    sprite,
-)
+from rsm.world.sprites import CLUTTER, FINISHES, PAINTS, PATTERNS, WHITE, Image, sprite
 
 CELL = 48  # pixels
 SPAN = 14  # cells across a picture: the cone's width, and half a cell on either side
@@ -41,21 +34,15 @@ DULL = ((170, 165, 160), (200, 185, 160), (120, 125, 135), WHITE)
 BRIGHT = 0.3  # share of clutter that has an object's colour
 GAIN, TINT, SHADE, FLICKER, GRAIN = (0.65, 1.1), 0.07, 0.12, 0.04, 5
 HOUR = 3600  # seconds
+PATTERNED = 0.1  # share of the objects in a sampled house
 
 Things = tuple[tuple[int, str], ...]  # the index and label of each
-
-
-class Truth(NamedTuple):
-    """What was drawn: an index into `House.entities`, its box, and the share of it that shows."""
-
-    entity: int
-    box: Box
-    visible: float
+Truth = dict[int, Box]  # what was drawn, by its index into `House.entities`
 
 
 class Render(NamedTuple):
     image: Image
-    truth: list[Truth]
+    truth: Truth
 
 
 def to_pixel(pose: Pose, position: Position) -> Position:
@@ -82,23 +69,46 @@ def render(house: House, pose: Pose, time: float = 0, seed: int = 0) -> Render:
     cv2.circle(image, (x, y), 15, UNSEEN, cv2.FILLED, cv2.LINE_AA)
     cv2.circle(image, (x + 8 * dx, y - 8 * dy), 4, WHITE, cv2.FILLED, cv2.LINE_AA)
 
-    truth = []
+    truth = {}
     for place in view.furniture:
         tile, drawn = _tile(seed, _on(house, place), _side(plan.furniture[place], pose.cell))
         left, top = (round(v) - TILE // 2 for v in to_pixel(pose, plan.furniture[place]))
         _paste(image, tile, left, top)
-        for entity, (label, (x0, y0, x1, y1), _), visible in drawn:
-            box = Box(label, (x0 + left, y0 + top, x1 + left, y1 + top))
-            truth.append(Truth(entity, box, visible))
+        for entity, (label, (x0, y0, x1, y1), _) in drawn.items():
+            truth[entity] = Box(label, (x0 + left, y0 + top, x1 + left, y1 + top))
 
     rng = np.random.default_rng([seed, int(time), 5])
     ticks = (np.arange(SPAN) + 0.5) * CELL
     xs, ys = to_position(pose, (ticks, ticks))  # type: ignore[arg-type]
     light = _light(seed, time, *np.meshgrid(xs, ys)) * (1 + rng.uniform(-FLICKER, FLICKER))
-    lit = cv2.multiply(image, cv2.resize((light * 128).astype(np.uint8), (SIZE, SIZE)), scale=2**-7)
+    gains = cv2.resize((light * 128).astype(np.uint8), (SIZE, SIZE))  # in 128ths
+    lit = cv2.multiply(image, gains, scale=1 / 128)
     u, v = rng.integers(CELL, size=2)
     noisy = cv2.add(lit, _grain()[u : u + SIZE, v : v + SIZE], dtype=cv2.CV_8U)
     return Render(np.asarray(noisy, np.uint8), truth)
+
+
+def sample_house(seed: int) -> House:
+    """A house of 2 to 6 rooms with 3 to 9 objects to a room, some of them patterned."""
+    rng = np.random.default_rng([seed, 9])
+    rooms = int(rng.integers(2, 7))
+    house = generate_house(seed, rooms, rooms * int(rng.integers(3, 10)))
+    items = [
+        item._replace(label=f"{rng.choice(PATTERNS)} {item.label}") if draw < PATTERNED else item
+        for item, draw in zip(house.items, rng.random(len(house.items)), strict=True)
+    ]
+    return replace(house, items=tuple(items))
+
+
+def sample_views(seed: int, count: int) -> Iterator[Render]:
+    """Views of `sample_house(seed)` with furniture in them, from random poses at random hours."""
+    house, rng = sample_house(seed), np.random.default_rng([seed, 10])
+    cells = list(house.plan.rooms)
+    while count:
+        pose = Pose(*cells[rng.integers(len(cells))], int(rng.integers(4)))
+        if house.plan.view(pose).furniture:
+            count -= 1
+            yield render(house, pose, rng.uniform(0, 86400), seed)
 
 
 def close_up(house: House, entity: int, viewpoint: Cell, time: float, seed: int) -> Image:
@@ -114,7 +124,7 @@ def _close_up(seed: int, here: Things, side: int, entity: int, cell: Cell, hour:
     tile, drawn = _tile(seed, here, side)
     image = np.full((TILE, TILE, 3), FLOOR, np.uint8)
     _paste(image, tile, 0, 0)
-    patch = crop(image, next(truth.box for truth in drawn if truth.entity == entity))
+    patch = crop(image, drawn[entity])
     return (patch * _light(seed, hour * HOUR, *np.array(cell))).clip(0, 255).astype(np.uint8)
 
 
@@ -166,44 +176,43 @@ def _side(cell: Cell, viewpoint: Cell) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _tile(seed: int, here: Things, side: int) -> tuple[Image, list[Truth]]:
+def _tile(seed: int, here: Things, side: int) -> Render:
     """A piece of furniture, which is the first of `here`, with the objects on it."""
     (piece, name), *objects = here
-    tile, owner = np.zeros((TILE, TILE, 4), np.uint8), np.full((TILE, TILE), -1)
-    drawn = []
+    tile = np.zeros((TILE, TILE, 4), np.uint8)
 
-    def put(picture: Image, at: NDArray, entity: int = -1, label: str = "") -> None:
+    def put(picture: Image, at: NDArray, label: str = "") -> Box:
         left, top = (round(v + (TILE - len(picture)) / 2) for v in at)
         _paste(tile, picture, left, top)
-        ys, xs = np.nonzero(picture[..., 3] > 127)
-        xs, ys = (xs + left).clip(0, TILE - 1), (ys + top).clip(0, TILE - 1)
-        owner[ys, xs] = entity
-        if label:
-            bounds = int(xs.min()), int(ys.min()), int(xs.max()) + 1, int(ys.max()) + 1
-            drawn.append((entity, Box(label, bounds), len(xs)))
+        x, y, width, height = cv2.boundingRect(np.asarray(picture[..., 3] > 127, np.uint8))
+        bounds = np.add((x, y, x + width, y + height), (left, top) * 2)
+        return Box(label, tuple(bounds.clip(0, TILE).tolist()))
 
-    rng, kind = np.random.default_rng([seed, piece, 6]), furniture_kind(name)
-    put(_vary(sprite(kind, FINISHES[kind], FURNITURE), rng, 3, 0.03), np.zeros(2), piece, kind)
+    rng = np.random.default_rng([seed, piece, 6])
+    kind = sprites.furniture_kind(name)
+    furniture = _vary(sprite(kind, FINISHES[kind], FURNITURE), rng, 3, 0.03)
+    truth = {piece: put(furniture, np.zeros(2), kind)}
     for _ in range(rng.integers(3)):
         put(_clutter(rng, 22), rng.uniform(-28, 28, 2))
     free, spots = list(range(len(SLOTS))), {}
     for entity, label in objects:
-        rng, looks = np.random.default_rng([seed, piece, entity, 7]), appearance(label)
+        rng = np.random.default_rng([seed, piece, entity, 7])
+        looks = sprites.appearance(label)
         slot = next((s for s in [*rng.permutation(4), *free] if s in free), entity % len(SLOTS))
         free = [s for s in free if s != slot]
         spots[entity] = SLOTS[slot] + rng.uniform(-3, 3, 2)
         picture = sprite(looks.kind, PAINTS[looks.color], OBJECT, looks.pattern)
-        put(_vary(picture, rng, 20, 0.12), spots[entity], entity, looks.label)
+        truth[entity] = put(_vary(picture, rng, 20, 0.12), spots[entity], looks.label)
     for entity, spot in spots.items():
         if (rng := np.random.default_rng([seed, piece, entity, side, 8])).random() < COVERED:
             angle = side * math.tau / 8
             shift = rng.uniform(11, 17) * np.array([math.cos(angle), -math.sin(angle)])
             put(_clutter(rng, 24), spot + shift)
-    return tile, [Truth(e, box, float((owner == e).sum() / area)) for e, box, area in drawn]
+    return Render(tile, truth)
 
 
 def _clutter(rng: np.random.Generator, size: int) -> Image:
-    colors: tuple[Rgb, ...] = tuple(PAINTS.values()) if rng.random() < BRIGHT else DULL
+    colors = tuple(PAINTS.values()) if rng.random() < BRIGHT else DULL
     kind, color = CLUTTER[rng.integers(len(CLUTTER))], colors[rng.integers(len(colors))]
     return _vary(sprite(kind, color, size), rng, 180, 0.15)
 
@@ -211,10 +220,9 @@ def _clutter(rng: np.random.Generator, size: int) -> Image:
 def _vary(picture: Image, rng: np.random.Generator, degrees: float, scale: float) -> Image:
     """A sprite turned, scaled and slightly recoloured, on a canvas with room for that."""
     size = len(picture)
-    middle = ((size - 1) / 2,) * 2
-    turn = cv2.getRotationMatrix2D(
-        middle, rng.uniform(-1, 1) * degrees, 1 + rng.uniform(-1, 1) * scale
-    )
+    angle = rng.uniform(-1, 1) * degrees
+    zoom = 1 + rng.uniform(-1, 1) * scale
+    turn = cv2.getRotationMatrix2D(((size - 1) / 2,) * 2, angle, zoom)
     turn[:, 2] += 7
     turned = cv2.warpAffine(picture, turn, (size + 14, size + 14))
     return (turned * np.append(rng.uniform(0.92, 1, 3), 1)).astype(np.uint8)

@@ -7,13 +7,14 @@ import onnx
 import pytest
 
 from rsm import InputError
+from rsm.experiments.seeing import match
 from rsm.perception import ViewCone
 from rsm.perception.camera import Camera, CloseUps
 from rsm.perception.color import detect_by_color
 from rsm.perception.neural import OURS, CaffeDetector, OnnxDetector
-from rsm.perception.scoring import match, sample_views
 from rsm.world import PUBLISHED_HOUSE, Pose
-from rsm.world.render import Box, Truth, render, to_pixel, to_position
+from rsm.world.box import Box
+from rsm.world.render import render, sample_views, to_pixel, to_position
 from rsm.world.scenarios import TEST_POSE
 
 # One prior box in the middle of the picture. Class 5, "bottle", scores the picture's redness.
@@ -95,9 +96,10 @@ def test_labels_must_fit_the_model():
 @pytest.mark.parametrize("detect", [OnnxDetector(), detect_by_color], ids=["neural", "color"])
 def test_a_detector_finds_what_is_drawn(detect):
     views = [view for seed in range(10) for view in sample_views(seed, 2)]
-    found, false = zip(*(match(detect(image), truth) for image, truth in views), strict=True)
-    assert np.mean(np.concatenate(found)) > 0.88
-    assert sum(map(len, false)) < 0.1 * sum(map(len, found))
+    missed, false = zip(*(match(detect(image), truth) for image, truth in views), strict=True)
+    drawn = sum(len(truth) for _, truth in views)
+    assert sum(map(len, missed)) < 0.12 * drawn
+    assert sum(map(len, false)) < 0.1 * drawn
 
     frames = [Camera(detect, seed).see(PUBLISHED_HOUSE, TEST_POSE, 0) for seed in range(10)]
     assert frames[0].places == ViewCone().see(PUBLISHED_HOUSE, TEST_POSE, 0).places
@@ -118,7 +120,7 @@ def test_training_writes_a_model_that_loads(rsm_cli, tmp_path):
 def test_a_thing_is_claimed_once_and_only_under_its_label():
     mug = Box("mug", (0, 0, 10, 10))
     boxes = [mug._replace(score=0.6), mug, mug._replace(label="ball")]
-    assert match(boxes, [Truth(0, mug, 1)]) == ([True], [boxes[2], boxes[0]])
+    assert match(boxes, {0: mug}) == ({}, [boxes[2], boxes[0]])
 
 
 def test_a_render_depends_only_on_its_arguments():

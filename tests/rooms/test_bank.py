@@ -14,8 +14,8 @@ from rsm import extras
 from rsm.errors import InputError, Unavailable
 from rsm.experiments.rooms import bank, live, verify
 from rsm.experiments.rooms.bank import COMMITTED, DENSE, Bank
-from rsm.experiments.rooms.design import DESIGN, KINDS, PARTS, Design, Draw
 from rsm.verification import Adaptive, Answer, Look
+from rsm.world.rooms.design import DESIGN, KINDS, PARTS, Design, Draw
 
 FIRST, SECOND = DESIGN.layouts("tuning")[:2]
 SMALL = Design((0, 3), 2, Draw("tuning", 0, 2), Draw("other", 9, 1))

@@ -8,16 +8,16 @@ import pandas as pd
 import pytest
 
 from rsm import Memory
-from rsm.experiments.rooms import mistakes, patrol, rivals, scores, verify
+from rsm.experiments.rooms import patrol, rivals, scores, verify
 from rsm.experiments.rooms.bank import Bank
-from rsm.experiments.rooms.design import DESIGN, EVERY_SPOT
-from rsm.experiments.rooms.kinds import Heeding, OrdinaryOnly, UsingKinds
 from rsm.experiments.rooms.live import Terms, View
+from rsm.experiments.rooms.rivals import Heeding, UsingKinds
 from rsm.experiments.rooms.robot import Map, Robot, Staged, spots
 from rsm.verification import POLICIES, Answer, Look
 from rsm.verification.counting import MeanScore
 from rsm.world.box import Box
-from rsm.world.rooms.plan import LABELS, SURFACES, Layout, Thing
+from rsm.world.rooms.design import DESIGN, EVERY_SPOT, LABELS, Layout, Thing
+from rsm.world.rooms.plan import SURFACES
 
 BANK, layouts = Bank(), DESIGN.layouts
 
@@ -148,7 +148,7 @@ def test_each_kind_is_priced_and_an_opinion_needs_a_picture():
     assert run["computing"] == pytest.approx(
         BANK.terms["opinion"].price + BANK.terms["closer"].price
     )
-    plain = episode.run(OrdinaryOnly(POLICIES["adaptive"]))
+    plain = episode.run(rivals.adaptive_ordinary)
     assert plain["computing"] == plain["reobservations"]
 
 
@@ -186,10 +186,7 @@ def test_better_is_told_from_different():
         blind = {"ordinary": (0,), "closer": (3,), "opinion": (), "owl": (0, 3, 5)}[kind]
         return ["cat"] if spot in blind else labels
 
-    counts = mistakes.count(Drawn(says), "tuning")
-    rates = mistakes.rates(counts).set_index("kind")
-    assert (rates.misses["owl"], rates.false_sightings["owl"]) == pytest.approx((0.5, 0.5))
-    for _, rows in mistakes.repeats(counts).set_index("kind").groupby("error"):
+    for _, rows in scores.repeats(Drawn(says), "tuning").set_index("kind").groupby("error"):
         kinds = ["again", "closer", "opinion", "owl"]
         assert list(rows.mended[kinds]) == [0, 1, 1, 0] and rows.mended["aside"] == 1
         assert list(rows.independent[kinds]) == pytest.approx([5 / 6, 5 / 6, 1, 0.5])
@@ -232,8 +229,16 @@ def test_tuning_reads_the_tuning_part_alone():
 @pytest.mark.parametrize("name", [name for name in rivals.VERIFY if name != "fitted"])
 def test_a_rival_ignores_reports_under_its_least_score(name):
     episode = verify.draw_episode(PERFECT, "tuning", 0)  # the object stayed, and scores 0.9
-    heeding, deaf = (rivals.policy(PERFECT, name, {"least_score": x}) for x in (0.9, 0.95))
+    rival = rivals.VERIFY[name]
+    heeding, deaf = (rivals.build(PERFECT, rival, {"least_score": x}) for x in (0.9, 0.95))
     assert episode.run(heeding)["memory_correct"] and episode.run(deaf)["answer"] is None
+
+
+def test_every_rival_can_be_built_from_where_its_tuning_starts():
+    for rival in (*rivals.VERIFY.values(), *rivals.PATROL.values()):
+        starts, _ = rivals._starts(BANK, rival)
+        built = rivals.build(BANK, rival, vars(starts[0]) | {"kinds": "ordinary"})
+        assert isinstance(built, UsingKinds if rival in rivals.VERIFY.values() else Heeding)
 
 
 def test_spots_are_a_step_apart_and_across_the_table():

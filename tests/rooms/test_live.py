@@ -8,12 +8,12 @@ import pytest
 from PIL import Image
 
 from rsm.errors import Unavailable
-from rsm.experiments.rooms import film, live, showcase
+from rsm.experiments.rooms import live, renders
 from rsm.experiments.rooms.bank import DETR, Bank
-from rsm.experiments.rooms.design import DESIGN, KINDS
 from rsm.experiments.rooms.robot import Robot, Staged, spots
 from rsm.playground.showcase import Showcase
-from rsm.world.rooms.plan import SURFACES, Thing
+from rsm.world.rooms.design import DESIGN, KINDS, Thing
+from rsm.world.rooms.plan import SURFACES
 
 # Builds of Mesa differ in a pixel's last bits, and a doubtful reading is sensitive to those.
 CLEAR, SCORE, PIXELS = 0.8, 0.1, 3
@@ -51,13 +51,13 @@ def test_each_live_kind_of_look_gives_the_readings_of_the_bank(scene):
 def test_two_mugs_that_trade_places_are_told_apart_in_plain_words(scene, rsm_cli, root, tmp_path):
     def picture(red_end):
         """The scan is of a red mug, so the other is a second render with red and blue swapped."""
-        red, blue = ([*film.mug_at(side), *film.STILL] for side in (red_end, -red_end))
-        other, bare = scene.draw(blue, film.CAMERA), scene.draw(film.STILL, film.CAMERA)
+        red, blue = ([*renders.mug_at(side), *renders.STILL] for side in (red_end, -red_end))
+        other, bare = scene.draw(blue, renders.CAMERA), scene.draw(renders.STILL, renders.CAMERA)
         mug = (other != bare).any(axis=2, keepdims=True)
-        return np.where(mug, other[..., ::-1], scene.draw(red, film.CAMERA))
+        return np.where(mug, other[..., ::-1], scene.draw(red, renders.CAMERA))
 
     video, log, home = (tmp_path / name for name in ("mugs.mp4", "mugs.csv", "home.json"))
-    film.write_video(video, [picture(-1)] * 4 + [picture(1)] * 4, fps=0.5)
+    renders.write_video(video, [picture(-1)] * 4 + [picture(1)] * 4, fps=0.5)
     assert rsm_cli("detect", video, "--things", "keys,red mug,blue mug", "--out", log).status == 0
     places = root / "examples" / "mug.json"
     assert rsm_cli("track", log, "--places", places, "--memory", home).status == 0
@@ -88,15 +88,15 @@ def test_the_showcase_has_the_pictures_and_the_looks_of_the_bank(scene, root):
     for spot in spots(DESIGN, room.place):
         stop = room.stops[spot.number]
         for shake, look in enumerate(stop.looks["ordinary"]):
-            picture = live.photograph(*showcase.STAGED, spot.number, shake)[1]
+            picture = live.photograph(*renders.STAGED, spot.number, shake)[1]
             assert np.abs(picture.astype(int) - Image.open(folder / look.picture)).mean() < 5
-        assert stop.looks == {x: tuple(showcase.looks_from(Bank(), spot, x)) for x in KINDS}
+        assert stop.looks == {x: tuple(renders.looks_from(Bank(), spot, x)) for x in KINDS}
     bin_as_cup = room.look(1, "ordinary", time=0, number=1)
     assert "cup" in [x.label for x in bin_as_cup.frame.detections] and not any(bin_as_cup.right)
 
 
 def test_the_example_film_can_be_made_again(scene, root, tmp_path):
-    video, places = film.write_film(tmp_path / "mug.mp4")
+    video, places = renders.write_film(tmp_path / "mug.mp4")
     assert places.read_text() == (root / "examples" / "mug.json").read_text()
     new, old = (cv2.VideoCapture(str(f)).read()[1] for f in (video, root / "examples" / "mug.mp4"))
     assert cv2.absdiff(new, old).mean() < 3

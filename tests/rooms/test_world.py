@@ -8,12 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsm.experiments.rooms.design import DESIGN, EVERY_SPOT, PARTS
-from rsm.perception.surfaces import in_view, readings
+from rsm.experiments.rooms.live import View
+from rsm.experiments.rooms.robot import readings
 from rsm.world.box import Box
-from rsm.world.rooms.floor import walks
-from rsm.world.rooms.optics import HEIGHT, WIDTH, Aim
-from rsm.world.rooms.plan import LABELS, MOVERS, SCANS, STATES, SURFACES
+from rsm.world.rooms.design import DESIGN, EVERY_SPOT, LABELS, MOVERS, PARTS, SCANS, STATES
+from rsm.world.rooms.plan import HEIGHT, SURFACES, WIDTH, Aim, in_view, walks
 
 layouts = DESIGN.layouts
 TABLE = SURFACES["dining table"]
@@ -32,13 +31,14 @@ def test_the_camera_is_upright_and_sees_its_target_in_the_middle():
     middle, right, above, behind = camera.pixels([(0, 2, 1), (1, 2, 1), (0, 2, 2), (0, -2, 1)])
     assert middle == pytest.approx((WIDTH / 2, HEIGHT / 2))
     assert right[0] > middle[0] and above[1] < middle[1] and np.isnan(behind).all()
-    assert np.isnan(camera.on_level([above], 0)).all()
+    assert np.isnan(camera.pinhole.on_level([above], 0)).all()
 
 
 @given(st.sampled_from(TABLE.spots), st.floats(-0.4, 0.4), st.floats(-0.4, 0.4))
 def test_a_point_on_a_surface_is_found_again_from_its_pixel(spot, x, y):
     camera, point = TABLE.camera(spot), np.add(TABLE.middle, (x, y, 0))
-    assert camera.on_level(camera.pixels([point]), point[2])[0] == pytest.approx(point[:2])
+    found = camera.pinhole.on_level(camera.pixels([point]) - 0.5, point[2])
+    assert found[0] == pytest.approx(point[:2])
 
 
 @pytest.mark.parametrize("name", SURFACES)
@@ -55,7 +55,7 @@ def test_each_spot_has_all_of_its_surface_in_view_and_no_other(name):
 
 def test_a_box_goes_to_the_surface_that_it_stands_on():
     box = box_of("cup", 0.2, 0.1, 0)
-    first, second = readings(SOUTH, [box, box])
+    _, (first, second) = readings(View(SOUTH, (box, box)))
     assert (first.label, first.place, first.score) == ("cup", "dining table", 0.8)
     assert first.position == pytest.approx((6.75, 1.05), abs=0.01)
     assert first.box == box.bounds and first == second
@@ -71,7 +71,7 @@ def test_a_box_goes_to_the_surface_that_it_stands_on():
     ],
 )
 def test_a_box_that_is_not_of_a_thing_on_the_surface_is_dropped(box):
-    assert not list(readings(SOUTH, [box]))
+    assert not readings(View(SOUTH, (box,)))[1]
 
 
 def test_things_lie_wholly_on_their_surface_and_apart():

@@ -9,7 +9,6 @@ import hashlib
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -20,29 +19,21 @@ from tqdm import tqdm
 
 from rsm.errors import InputError, unknown
 from rsm.experiments.rooms import live
-from rsm.experiments.rooms.design import (
-    DESIGN,
-    EVERY_SPOT,
-    KINDS,
-    ORDINARY,
-    PARTS,
-    Design,
-    Key,
-)
-from rsm.experiments.rooms.live import Detector, Kind, Live, Terms, View
-from rsm.world.rooms import optics, plan
-from rsm.world.rooms.plan import SURFACES, Layout
+from rsm.experiments.rooms.live import Kind, Live, Terms, View
+from rsm.files import write_whole
+from rsm.perception.pretrained import DETR
+from rsm.world.box import Detector
+from rsm.world.rooms import plan
+from rsm.world.rooms.design import DESIGN, EVERY_SPOT, KINDS, ORDINARY, PARTS, Design, Key, Layout
 
 __all__ = ["COMMITTED", "Bank", "record"]
 
 COMMITTED = Path(__file__).with_name("recorded")
 DENSE = Path(__file__).with_name("recorded_dense")  # ordinary looks alone, from every spot
-DETR = "facebook/detr-resnet-50"
 VERSIONS = ("mujoco", "torch", "transformers", "numpy")
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(msgspec.Struct):
     """What a bank was made from, and how."""
 
     detector: str
@@ -50,14 +41,14 @@ class Origin:
     command: str
     versions: dict[str, str]
     design: Design = EVERY_SPOT
-    kinds: dict[str, Terms] = field(default_factory=lambda: {ORDINARY: Terms()})
+    kinds: dict[str, Terms] = msgspec.field(default_factory=lambda: {ORDINARY: Terms()})
 
 
 def inputs(design: Design) -> str:
     """A hash of what decides the pictures: the assets, the layouts, the spots and the camera."""
-    camera = optics.WIDTH, optics.HEIGHT, optics.FIELD_OF_VIEW, plan.EYE_HEIGHT, plan.AIM
+    camera = plan.WIDTH, plan.HEIGHT, plan.FIELD_OF_VIEW, plan.EYE_HEIGHT, plan.AIM
     looks = design.shakes, plan.SHAKE, live.NOISE, live.MIN_SCORE
-    stage = [(surface.middle, surface.spots) for surface in SURFACES.values()]
+    stage = [(surface.middle, surface.spots) for surface in plan.SURFACES.values()]
     parts = live.ASSETS.read_text().split(), [design.layouts(part) for part in PARTS]
     return hashlib.sha256(msgspec.json.encode([camera, looks, stage, parts])).hexdigest()
 
@@ -67,7 +58,16 @@ class Bank:
 
     def __init__(self, folder: str | Path = COMMITTED) -> None:
         self.folder = Path(folder)
-        self.origin = _origin(self.folder)
+        if not (file := self.folder / "bank.json").is_file():
+            raise InputError(
+                f"{folder} is not a bank: it has no bank.json. `rsm rooms record` makes one"
+            )
+        self.origin: Origin = _read(file, Origin)
+        if self.origin.inputs != inputs(self.origin.design):
+            raise InputError(
+                f"the bank in {folder} is stale: it was made from other assets, layouts or "
+                f"cameras. Record it again in an empty folder with: {self.origin.command}"
+            )
         self.design, self.terms = self.origin.design, self.origin.kinds
         self._views: dict[tuple[str, str], dict[Key, View]] = {}
 
@@ -121,7 +121,7 @@ def record(
         model of the hub gets the closer look, the second opinion and OWL-ViT.
     """
     folder = Path(folder)
-    origin = _origin(folder) if (folder / "bank.json").exists() else None
+    origin = Bank(folder).origin if (folder / "bank.json").exists() else None
     if origin and origin.detector != name:
         raise InputError(
             f"the bank in {folder} is of {origin.detector}, not {name}; use another folder"
@@ -150,12 +150,14 @@ def record(
         command = f"rsm rooms record FOLDER --model {name}"
         origin = Origin(name, inputs(design), command, versions, design)
     if not set(names) <= set(origin.kinds):
-        origin = replace(origin, kinds=looks.terms | origin.kinds)  # a price, once set, stays
-    _write(folder / "bank.json", msgspec.json.format(msgspec.json.encode(origin)) + b"\n")
+        origin.kinds = looks.terms | origin.kinds  # a price, once set, stays
+    for file in left:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / "bank.json", msgspec.json.format(msgspec.json.encode(origin)) + b"\n")
     for file in tqdm(left, "recording", len(files), unit="file", initial=len(files) - len(left)):
         layout, kind = files[file]
         views = [looks.view(layout, *key, kind) for key in design.keys(kind)]
-        _write(file, gzip.compress(msgspec.json.encode(views), mtime=0))
+        write_whole(file, gzip.compress(msgspec.json.encode(views), mtime=0))
     return Bank(folder)
 
 
@@ -163,33 +165,10 @@ def _file(folder: Path, layout: Layout, kind: str) -> Path:
     return (folder if kind == ORDINARY else folder / kind) / f"{layout.name}.json.gz"
 
 
-def _origin(folder: Path) -> Origin:
-    if not (file := folder / "bank.json").is_file():
-        raise InputError(
-            f"{folder} is not a bank: it has no bank.json. `rsm rooms record` makes one"
-        )
-    origin: Origin = _read(file, Origin)
-    if origin.inputs != inputs(origin.design):
-        raise InputError(
-            f"the bank in {folder} is stale: it was made from other assets, layouts or cameras. "
-            f"Record it again in an empty folder with: {origin.command}"
-        )
-    return origin
-
-
 def _read(file: Path, kind: Any) -> Any:
     try:
         data = file.read_bytes()
-        return msgspec.json.decode(
-            gzip.decompress(data) if file.suffix == ".gz" else data, type=kind
-        )
+        text = gzip.decompress(data) if file.suffix == ".gz" else data
+        return msgspec.json.decode(text, type=kind)
     except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
         raise InputError(f"{file} is damaged ({error}); delete it and record again") from error
-
-
-def _write(file: Path, data: bytes) -> None:
-    """All or nothing, so that an interruption leaves no half of a layout."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_suffix(".part")
-    draft.write_bytes(data)
-    draft.replace(file)

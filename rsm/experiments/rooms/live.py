@@ -5,21 +5,16 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rsm import extras
 from rsm.errors import InputError, Unavailable, unknown
-from rsm.experiments.rooms.design import CLOSER, DESIGN, OPINION, ORDINARY, OWL, Design
-from rsm.perception.opinion import DOUBTFUL, Opinion
-from rsm.perception.owl import Owl
-from rsm.perception.surfaces import stands_in_view
-from rsm.world.box import Box
-from rsm.world.rooms.optics import Aim
-from rsm.world.rooms.plan import SURFACES, Layout
-from rsm.world.rooms.scene import Scene
+from rsm.perception.pretrained import Pretrained
+from rsm.world.box import DOUBTFUL, Box, Detector, Picture
+from rsm.world.rooms.design import CLOSER, DESIGN, OPINION, ORDINARY, OWL, Design, Layout
+from rsm.world.rooms.plan import SURFACES, Aim
 
 __all__ = ["Kind", "Live", "pretrained", "usual_kinds"]
 
@@ -27,9 +22,6 @@ __all__ = ["Kind", "Live", "pretrained", "usual_kinds"]
 ASSETS = Path(__file__).with_name("assets.csv")
 MIN_SCORE = 0.25  # lower readings are dropped, as in the experiment on YCB-Video and T-LESS
 NOISE = 3.0  # grey levels of 255: the standard deviation of each pixel
-
-Picture = NDArray[np.uint8]
-Detector = Callable[[Picture], Sequence[Box]]
 
 
 class View(NamedTuple):
@@ -59,12 +51,13 @@ class Terms(NamedTuple):
 
 
 @cache
-def scene() -> Scene:
+def scene() -> Any:
     """The house. Its files come from `RSM_DATA`, or are downloaded once (about 75 MB)."""
     extras.require("rooms")
     import pandas as pd
 
     from rsm.experiments.data import listed
+    from rsm.world.rooms.scene import Scene
 
     manifest = pd.read_csv(ASSETS)
     try:
@@ -78,14 +71,14 @@ def scene() -> Scene:
 def pretrained(model: str) -> Detector:
     """A detector of the hub. It reads our pictures at their own size, if it can."""
     extras.require("rooms", "models")
-    from rsm.perception.pretrained import Pretrained
-
     return Pretrained(model, DOUBTFUL, resize=False)
 
 
 def usual_kinds(detector: Detector) -> dict[str, Kind]:
     """The chapter's three: this detector at twice the resolution, SigLIP's opinion, OWL-ViT."""
     extras.require("models")
+    from rsm.perception.opinion import Opinion, Owl
+
     closer, opinion = Kind(detector, scale=2), Kind(Opinion(), opinion=True)
     return {CLOSER: closer, OPINION: opinion, OWL: Kind(Owl(min_score=MIN_SCORE))}
 
@@ -111,56 +104,54 @@ class Live:
     def __init__(
         self, detector: Detector, kinds: Mapping[str, Kind] | None = None, design: Design = DESIGN
     ) -> None:
-        self.kinds, self.design = {**(kinds or {}), ORDINARY: Kind(detector)}, design
-        self._views: dict[tuple[Layout, int, int, int, str], View] = {}
-        self._seconds = dict.fromkeys(self.kinds, 0.0)
+        self.kinds = {ORDINARY: Kind(detector), **(kinds or {})}
+        self.design = design
+        self._taken: dict[tuple[Layout, int, int, int, str], tuple[View, float]] = {}
 
     @cached_property
     def terms(self) -> dict[str, Terms]:
         """A kind's price is its model's CPU time, over one look at each of the tuning layouts."""
         if len(self.kinds) == 1:
             return {ORDINARY: Terms()}
-        layouts, spots = self.design.layouts("tuning"), self.design.spots
-        for name in self.kinds:
-            self._take(layouts[0], 0, spots[0], 0, name)  # a model's first call is its slowest
-        self._views, self._seconds = {}, dict.fromkeys(self.kinds, 0.0)
-        for number, layout in enumerate(layouts):
-            spot = spots[(number + number // len(SURFACES)) % len(spots)]
+        seconds = dict.fromkeys(self.kinds, 1e-9)
+        for number, layout in enumerate(self.design.layouts("tuning")):
+            spot = self.design.spots[(number + number // len(SURFACES)) % len(self.design.spots)]
             for name in self.kinds:
-                self.view(layout, 0, spot, 0, name)
-        ordinary = max(self._seconds[ORDINARY], 1e-9)
-        return {ORDINARY: Terms()} | {
-            name: Terms(max(0.1, round(self._seconds[name] / ordinary, 1)), kind.opinion)
+                _, spent = self._take(layout, 0, spot, 0, name)
+                seconds[name] += spent if number else 0  # a model's first call is its slowest
+        return {
+            name: Terms(max(0.1, round(seconds[name] / seconds[ORDINARY], 1)), kind.opinion)
             for name, kind in self.kinds.items()
         }
 
     def view(self, layout: Layout, state: int, spot: int, shake: int, kind: str = ORDINARY) -> View:
         if kind not in self.kinds:
             raise unknown("kind of look", kind, self.kinds)
-        camera, boxes = self._with_doubts(layout, state, spot, shake, kind)
-        return View(camera, tuple(box for box in boxes if box.score >= MIN_SCORE))
+        view, _ = self._take(layout, state, spot, shake, kind)
+        return View(view.camera, tuple(box for box in view.boxes if box.score >= MIN_SCORE))
 
-    def _with_doubts(self, layout: Layout, state: int, spot: int, shake: int, kind: str) -> View:
-        if (key := (layout, state, spot, shake, kind)) not in self._views:
-            self._views[key] = self._take(*key)
-        return self._views[key]
-
-    def _take(self, layout: Layout, state: int, spot: int, shake: int, name: str) -> View:
+    def _take(
+        self, layout: Layout, state: int, spot: int, shake: int, name: str
+    ) -> tuple[View, float]:
+        """A look with its doubtful boxes too, and the CPU seconds of its model."""
+        if (key := (layout, state, spot, shake, name)) in self._taken:
+            return self._taken[key]
         kind = self.kinds[name]
         camera, picture = photograph(layout, state, spot, shake, kind.scale)
         read = partial(kind.read, picture)
         if kind.opinion:
-            first = self._with_doubts(layout, state, spot, shake, ORDINARY).boxes
-            on_surface = [box for box in first if stands_in_view(camera, box)]
-            read = partial(read, _scaled(on_surface, kind.scale))
+            first, _ = self._take(layout, state, spot, shake, ORDINARY)
+            standing = [box for box in first.boxes if SURFACES[layout.surface].foot(camera, box)]
+            read = partial(read, _scaled(standing, kind.scale))
         start = time.process_time()
         boxes = list(read())
-        self._seconds[name] += time.process_time() - start
+        seconds = time.process_time() - start
         try:
-            return View(camera, _scaled(boxes, 1 / kind.scale))
+            self._taken[key] = View(camera, _scaled(boxes, 1 / kind.scale)), seconds
         except (TypeError, ValueError) as error:
             form = "(label, (x1, y1, x2, y2), score) for each box"
             raise InputError(f"the {name} look must give {form} ({error})") from error
+        return self._taken[key]
 
 
 def _scaled(boxes: Iterable[Box], scale: float) -> tuple[Box, ...]:

@@ -4,18 +4,18 @@ No method chooses a look here. All are shown the same frames. After each round t
 each label and place that is true or has been reported, how likely it is that one is there.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsm.experiments.rooms.design import ORDINARY
 from rsm.experiments.rooms.robot import House, Robot, Source, Staged, spots
 from rsm.experiments.rooms.verify import make_round, pick
 from rsm.frame import Frame
 from rsm.memory import Memory
 from rsm.scoring import presence
-from rsm.world.rooms.plan import STATES, SURFACES
+from rsm.world.rooms.design import ORDINARY, STATES
+from rsm.world.rooms.plan import SURFACES
 
 __all__ = ["answers", "draw_patrol"]
 
@@ -30,17 +30,14 @@ class Round(NamedTuple):
     house: House
 
 
-def draw_patrol(
-    source: Source, part: str, seed: int, kinds: Sequence[str] | None = None
-) -> list[Round]:
+def draw_patrol(source: Source, part: str, seed: int) -> list[Round]:
     """A seed's rounds, in a house of layouts from one part.
 
-    At each stop the ordinary looks are followed by one of each of `kinds`: by default, of every
-    other kind that the source has. The house and the route do not depend on them.
+    At each stop the ordinary looks are followed by one of every other kind that the source has.
+    The house and the route do not depend on them.
     """
     rng, layouts = np.random.default_rng(seed), source.design.layouts(part)
-    others = [kind for kind in (source.terms if kinds is None else kinds) if kind != ORDINARY]
-    looks = [ORDINARY] * LOOKS + others
+    looks = [ORDINARY] * LOOKS + [kind for kind in source.terms if kind != ORDINARY]
     house = {
         name: Staged(pick((x for x in layouts if x.surface == name), rng), pick(STATES, rng))
         for name in SURFACES

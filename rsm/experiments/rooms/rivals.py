@@ -1,9 +1,12 @@
-"""The rivals in the 3D rooms, and how each is tuned. Only the tuning part of a bank is used."""
+"""The rivals in the 3D rooms, and how each is tuned. Only the tuning part of a bank is used.
+
+Each knows of one kind of look. `UsingKinds` gives a policy the others, and `Heeding` a rule.
+"""
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, make_dataclass
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, make_dataclass, replace
 from functools import cache, partial
 from itertools import combinations
 from typing import Any, ClassVar, NamedTuple
@@ -12,26 +15,104 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from rsm.agent.engine import rule_of
 from rsm.experiments.rooms import patrol, verify
 from rsm.experiments.rooms.bank import Bank
-from rsm.experiments.rooms.design import ORDINARY
-from rsm.experiments.rooms.kinds import Heeding, UsingKinds, best_scores
-from rsm.experiments.rooms.robot import Source, Staged, all_looks
+from rsm.experiments.rooms.robot import Source, frame_of, spots, stages
 from rsm.frame import Frame
-from rsm.memory import Memory
+from rsm.memory import Memory, Rule
 from rsm.tuning import FIRST_TUNING_SEED, Knobs, grid, tune
-from rsm.verification import Budget, Inquiry, PersistencePolicy, Policy, Task
+from rsm.verification import Adaptive, Budget, Inquiry, Look, PersistencePolicy, Policy, Task
 from rsm.verification.counting import MeanScore, Share
 from rsm.verification.fitted import Fitted, FittedPolicy, SensorModel, fit
 from rsm.verification.looking import Chances, UntilSure
 from rsm.verification.peers import LogOdds, Persistence
 from rsm.verification.rivals import RecentWindow
-from rsm.world.rooms.plan import STATES
+from rsm.world.rooms.design import ORDINARY
 
 Settings = Mapping[str, Any]
 
 EPISODES, PATROLS = 600, 16  # on which each setting is tried
 JUMPS = 25  # random changes of two settings at once, since some only pay together
+
+
+@dataclass(frozen=True)
+class UsingKinds:
+    """Wherever `policy` asks for a look, take one of each of `kinds`, and give it their mean.
+
+    With `confirm`, take an ordinary look, and the others only if the target scores that much in it.
+    """
+
+    policy: Any  # one that asks for looks, and so is a generator
+    kinds: tuple[str, ...]
+    confirm: float = 0
+
+    @property
+    def rule(self) -> Callable[[], Rule] | None:
+        return rule_of(self.policy)
+
+    def __call__(self, memory: Memory, task: Task) -> Inquiry:
+        first = yield from self._completed(task.frame, task.target)
+        inquiry, reply = self.policy(memory, replace(task, frame=first or task.frame)), None
+        while True:
+            try:
+                request = inquiry.send(reply)
+            except StopIteration as stop:
+                return stop.value
+            if not isinstance(request, Look):
+                reply = yield request
+            elif reply := (yield self._opening(request, task)):
+                reply = yield from self._completed(reply, task.target)
+
+    def _opening(self, look: Look, task: Task) -> Look:
+        """The first look at a stop. It is an ordinary one only if that is needed."""
+        direct = replace(look, camera=self.kinds[0])
+        possible = all(task.steps_to(replace(look, camera=x)) is not None for x in self.kinds)
+        return direct if possible and not self.confirm else look
+
+    def _completed(self, first: Frame, target: str) -> Generator[Look, Frame | None, Frame | None]:
+        if best_scores(first).get(target, 0) < self.confirm:
+            return first
+        frames = []
+        for kind in self.kinds:
+            if not (frame := first if kind == first.camera else (yield Look(camera=kind))):
+                return None
+            frames.append(frame)
+        return mean_of(frames)
+
+
+def mean_of(frames: Sequence[Frame]) -> Frame:
+    """One frame for several of one place, with each label's mean score. A miss counts as 0."""
+    if len(frames) == 1:
+        return frames[0]
+    scores = [best_scores(frame) for frame in frames]
+    reports = {seen.label: seen for frame in frames for seen in frame.detections}
+    means = [
+        replace(seen, score=sum(each.get(label, 0) for each in scores) / len(frames))
+        for label, seen in reports.items()
+    ]
+    return replace(frames[-1], detections=means)
+
+
+def best_scores(frame: Frame) -> dict[str, float]:
+    return {x.label: x.score for x in sorted(frame.detections, key=lambda seen: seen.score)}
+
+
+def adaptive_ordinary(memory: Memory, task: Task) -> Inquiry:
+    """Our policy, when it is not told of the other kinds."""
+    return Adaptive()(memory, replace(task, cameras={}))
+
+
+class Heeding(Memory):
+    """A memory that is shown every frame, and takes in those of some kinds."""
+
+    def __init__(self, rule: Rule | None = None, kinds: Collection[str] = (ORDINARY,)) -> None:
+        super().__init__(rule)
+        self._kinds = kinds
+
+    def observe(self, frame: Frame) -> None:
+        if frame.camera in self._kinds:
+            super().observe(frame)
 
 
 @dataclass(frozen=True)
@@ -156,32 +237,26 @@ PATROL = {
 @cache
 def sensor_model(source: Source, kinds: tuple[str, ...] = (ORDINARY,)) -> SensorModel:
     """The model of the rival that is given labels: the truth of every look in the tuning part."""
-    stages = [Staged(each, state) for each in source.design.layouts("tuning") for state in STATES]
-    return fit(
-        ([x for kind in kinds for x in all_looks(source, it, kind)], it.layout.surface, it.labels)
-        for it in stages
-    )
+    examples = []
+    for staged in stages(source.design, "tuning"):
+        looks = [
+            frame_of(source, staged, spot, shake, kind)
+            for kind in kinds
+            for spot in spots(source.design, staged.layout.surface)
+            for shake in range(source.design.shakes_of(kind))
+        ]
+        examples.append((looks, staged.layout.surface, staged.labels))
+    return fit(examples)
 
 
-def policy(source: Source, name: str, settings: Settings) -> Policy:
-    """A rival for the search, with these settings changed."""
-    make, kinds, rest = _parts(source, VERIFY[name], settings)
-    confirm = rest.pop("confirm", 0)
-    return UsingKinds(make(**rest), kinds, confirm)
-
-
-def memory(source: Source, name: str, settings: Settings) -> Memory:
-    """A rival for the patrol, with these settings changed."""
-    make, kinds, rest = _parts(source, PATROL[name], settings)
-    return Heeding(make(**rest), kinds)
-
-
-def _parts(source: Source, rival: Rival, settings: Settings) -> tuple[Any, Any, dict[str, Any]]:
+def build(source: Source, rival: Rival, settings: Settings) -> Any:
+    """A rival with these settings changed: a policy for the search, or a memory for the patrol."""
     rest = {**rival.start, **settings}
     kinds = tuple(rest.pop("kinds", ORDINARY).split("+"))
-    if rival.make in (Fitted, FittedPolicy):
-        return partial(rival.make, sensor_model(source, kinds)), kinds, rest
-    return rival.make, kinds, rest
+    confirm = rest.pop("confirm", 0)
+    model = [sensor_model(source, kinds)] if rival.make in (Fitted, FittedPolicy) else []
+    made = rival.make(*model, **rest)
+    return UsingKinds(made, kinds, confirm) if isinstance(made, UntilSure) else Heeding(made, kinds)
 
 
 def tune_rivals(source: Source, episodes: int = EPISODES, patrols: int = PATROLS) -> pd.DataFrame:
@@ -191,11 +266,11 @@ def tune_rivals(source: Source, episodes: int = EPISODES, patrols: int = PATROLS
     rounds = [patrol.draw_patrol(source, "tuning", seed) for seed in seeds[:patrols]]
 
     def cost(name: str, settings: Any, search: verify.Episode) -> float:
-        run = search.run(policy(source, name, asdict(settings)))
+        run = search.run(build(source, VERIFY[name], asdict(settings)))
         return float(Budget().cost(run["computing"], run["seconds"], not run["memory_correct"]))
 
     def wrong(name: str, settings: Any, case: list[patrol.Round]) -> float:
-        rows = patrol.answers(case, memory(source, name, asdict(settings)))
+        rows = patrol.answers(case, build(source, PATROL[name], asdict(settings)))
         return float(np.mean([not row["right"] for row in rows]))
 
     jobs: list[Any] = [("patrol", *named, wrong, rounds) for named in PATROL.items()]
@@ -213,10 +288,10 @@ def _starts(source: Source, rival: Rival) -> tuple[list[Any], Knobs]:
     names = list(source.terms)
     sets = sorted("+".join(x) for n in range(len(names)) for x in combinations(names, n + 1))
     kinds = {"kinds": [x for x in sets if rival.plain in (None, x == ORDINARY)] or sets}
-    make, _, rest = _parts(source, rival, {})
-    confirm, knobs = rest.pop("confirm", 0), {**rival.knobs, **kinds}
-    values = vars(make(**rest)) | {"confirm": confirm, "kinds": ORDINARY}
-    start = make_dataclass("Settings", list(knobs))(*(values[name] for name in knobs))
+    knobs = {**rival.knobs, **kinds}
+    stated = {"confirm": 0, "kinds": ORDINARY, **rival.start}
+    values = [stated[name] if name in stated else getattr(rival.make, name) for name in knobs]
+    start = make_dataclass("Settings", list(knobs))(*values)
     return grid(start, {**kinds, **rival.coarse}), knobs
 
 
@@ -231,12 +306,12 @@ def inputs(bank: Bank) -> list[Any]:
 
 def policies(source: Source, tuned: pd.DataFrame) -> dict[str, Policy]:
     """The rivals for the search, as `tune_rivals` left them."""
-    return {name: policy(source, name, settings) for name, settings in _of(tuned, "verify")}
+    return {x: build(source, VERIFY[x], settings) for x, settings in _of(tuned, "verify")}
 
 
 def memories(source: Source, tuned: pd.DataFrame) -> dict[str, Callable[[], Memory]]:
     """What makes each rival for the patrol, as `tune_rivals` left them."""
-    return {x: partial(memory, source, x, settings) for x, settings in _of(tuned, "patrol")}
+    return {x: partial(build, source, PATROL[x], settings) for x, settings in _of(tuned, "patrol")}
 
 
 def _of(tuned: pd.DataFrame, experiment: str) -> Iterator[tuple[str, Settings]]:

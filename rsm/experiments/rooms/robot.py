@@ -2,34 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from rsm.errors import unknown
-from rsm.experiments.rooms.design import ORDINARY, Design
-from rsm.experiments.rooms.live import Terms, View
+from rsm.experiments.rooms.bank import Bank
+from rsm.experiments.rooms.live import Live, Terms, View
 from rsm.frame import Detection, Frame, Position
 from rsm.memory import Memory
-from rsm.perception.surfaces import in_view, readings
 from rsm.verification import Look
-from rsm.world.rooms.floor import walks
-from rsm.world.rooms.plan import SURFACES, Layout
+from rsm.world.rooms.design import ORDINARY, STATES, Design, Layout
+from rsm.world.rooms.plan import SURFACES, in_view, walks
 
 SPEED = 1.0  # metres a second; a look takes a second, too, as in the grid houses
 SLACK = 0.01  # metres by which two spots may fall short of a distance that is asked for
+# COCO's labels for what is not put on a table.
+FURNITURE = {"bed", "bench", "chair", "couch", "dining table", "oven", "refrigerator", "sink"}
 
-
-class Source(Hashable, Protocol):
-    """Where looks come from: a `Bank`, or `Live`."""
-
-    design: Design
-
-    @property
-    def terms(self) -> Mapping[str, Terms]: ...
-
-    def view(self, layout: Layout, state: int, spot: int, shake: int, kind: str) -> View: ...
+Source = Bank | Live  # of looks
 
 
 class Spot(NamedTuple):
@@ -68,25 +60,28 @@ class Staged(NamedTuple):
 House = dict[str, Staged]  # by surface
 
 
-@lru_cache(maxsize=20_000)
-def _read(view: View) -> tuple[list[str], tuple[Detection, ...]]:
-    return in_view(view.camera), tuple(readings(*view))
+def stages(design: Design, part: str) -> list[Staged]:
+    return [Staged(layout, state) for layout in design.layouts(part) for state in STATES]
 
 
-def frame_of(view: View, spot: Spot, time: float, kind: str) -> Frame:
+def frame_of(
+    source: Source, staged: Staged, spot: Spot, shake: int, kind: str, time: float = 0
+) -> Frame:
     """What a method is told of a look. It is made of the camera's pose and the boxes alone."""
-    places, detections = _read(view)
-    rooms = {place: SURFACES[place].room for place in places}
+    rooms, detections = readings(source.view(*staged, spot.number, shake, kind))
     name = f"{spot.surface} {spot.number}"
-    return Frame(time, places, detections, name, rooms, position=spot.position, camera=kind)
+    return Frame(time, list(rooms), detections, name, dict(rooms), spot.position, kind)
 
 
-def all_looks(source: Source, staged: Staged, kind: str = ORDINARY) -> list[Frame]:
-    """Every look of one kind that a bank holds of a layout in one state."""
-    return [
-        frame_of(source.view(*staged, spot.number, shake, kind), spot, 0, kind)
-        for spot in spots(source.design, staged.layout.surface)
-        for shake in range(source.design.shakes_of(kind))
+@lru_cache(maxsize=20_000)
+def readings(view: View) -> tuple[dict[str, str], list[Detection]]:
+    """The room of each surface in view, and every box that stands on one, duplicates too."""
+    rooms = {place: SURFACES[place].room for place in in_view(view.camera)}
+    return rooms, [
+        Detection(box.label, place, box.score, foot, box=box.bounds)
+        for place in rooms
+        for box in view.boxes
+        if box.label not in FURNITURE and (foot := SURFACES[place].foot(view.camera, box))
     ]
 
 
@@ -174,13 +169,12 @@ class Robot:
         if camera == ORDINARY:
             shake = self.shake + self.taken[spot]
             self.taken[spot] += 1
-        view = self.source.view(*self.house[spot.surface], spot.number, shake, camera)
         self.navigator.used.add(spot)
         self.navigator.kinds_here.add(camera)
         self.time += 1
         self.looks += 1
         self.computing += self.source.terms[camera].price
-        return frame_of(view, spot, self.time, camera)
+        return frame_of(self.source, self.house[spot.surface], spot, shake, camera, self.time)
 
     def wait(self, seconds: float) -> None:
         self.time += seconds

@@ -14,12 +14,12 @@ import numpy as np
 
 from rsm.agent.engine import ask, rule_of
 from rsm.errors import InputError
-from rsm.experiments.rooms.design import ORDINARY
-from rsm.experiments.rooms.robot import House, Robot, Source, Spot, Staged, spots
+from rsm.experiments.rooms.robot import House, Robot, Source, Spot, Staged, spots, stages
 from rsm.frame import Detection, Frame
 from rsm.memory import Heuristic, Memory, Rule
 from rsm.verification import Answer, Budget, Policy
-from rsm.world.rooms.plan import LABELS, STATES, SURFACES, Layout
+from rsm.world.rooms.design import LABELS, ORDINARY, STATES
+from rsm.world.rooms.plan import SURFACES
 
 __all__ = ["Episode", "draw_episode"]
 
@@ -98,7 +98,7 @@ def draw_episode(source: Source, part: str, seed: int) -> Episode:
     """A seed's episode, of layouts from one part. The tour reported its object at least once."""
     rng, scenario = np.random.default_rng(seed), SCENARIOS[seed % len(SCENARIOS)]
     for _ in range(ATTEMPTS):
-        if not (story := _story(scenario, source.design.layouts(part), rng)):
+        if not (story := _story(scenario, stages(source.design, part), rng)):
             continue
         target, home, before, after = story
         around = spots(source.design, home)
@@ -127,14 +127,15 @@ def pick(options: Iterable[T], rng: np.random.Generator) -> T:
 
 
 def _story(
-    scenario: str, layouts: Sequence[Layout], rng: np.random.Generator
+    scenario: str, possible: Sequence[Staged], rng: np.random.Generator
 ) -> tuple[str, str, House, House] | None:
     """An object's label, its surface, and the house before and after; None if they do not fit.
 
     Its surface loses one thing in every scenario, so that a change there gives nothing away.
     Apart from the object itself, nothing in the house has its label.
     """
-    home, taken = pick(layouts, rng), pick(STATES[1:], rng)
+    home = pick((layout for layout, state in possible if not state), rng)
+    taken = pick(STATES[1:], rng)
     labels = home.labels(0)
     target = {
         "stayed": labels[pick((s for s in STATES[1:] if s != taken), rng) - 1],
@@ -143,12 +144,7 @@ def _story(
         "false sighting": pick((label for label in LABELS if label not in labels), rng),
     }[scenario]
     before, after = {home.surface: Staged(home, 0)}, {home.surface: Staged(home, taken)}
-    without = [
-        staged
-        for layout in layouts
-        for state in STATES
-        if layout.surface != home.surface and target not in (staged := Staged(layout, state)).labels
-    ]
+    without = [x for x in possible if x.layout.surface != home.surface and target not in x.labels]
     if scenario == "moved":
         if not (vacant := [it for it in without if target in it.layout.labels(0)]):
             return None

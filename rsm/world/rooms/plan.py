@@ -1,55 +1,58 @@
-"""The plan of the house: its surfaces, the spots to look from, and layouts of things on them."""
+"""The plan of the house: its surfaces, what a camera sees of them, and the walks between them."""
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache, cached_property
 
 import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+from scipy.sparse.csgraph import shortest_path
 
 from rsm.frame import Position
-from rsm.world.rooms.optics import Aim, Point
+from rsm.world.box import Box
+from rsm.world.pinhole import Pinhole
 
+WIDTH, HEIGHT = 480, 360  # pixels
+FIELD_OF_VIEW = 33.0  # degrees from top to bottom: a surface just fits, from the nearest spots
+FOCAL_LENGTH = HEIGHT / 2 / math.tan(math.radians(FIELD_OF_VIEW / 2))  # pixels
 EYE_HEIGHT = 1.3  # metres, about that of a mobile manipulator's head
 NEAR, FAR = 1.3, 1.9  # metres from the middle of a surface
 AIM = 0.08  # metres above a surface, half the height of a tall thing on it
 SHAKE = 0.01  # metres: the standard deviation of the camera's position, and of what it aims at
-GAP = 0.01  # metres between two things, at least
-OCCLUDERS, FIXED, MOVERS = 2, 2, 2  # things of each role in a layout
+REACH = 2.5  # metres; a surface farther away does not count as in view
+MARGIN = 0.08  # metres around a surface, for the error of a box
+LIFTS = (0.0, 0.05, 0.1)  # metres: the foot of a thing may be hidden, so its box may end higher
+WIDEST = 0.45  # metres; a wider box is of the furniture, not of something on it
+CLEARANCE = 0.2  # metres by which a corner is passed
+
+Point = tuple[float, float, float]
 
 
-class Scan(NamedTuple):
-    """A YCB object: its COCO label (an occluder has none), and the radius of its footprint."""
+@dataclass(frozen=True)
+class Aim:
+    """An upright camera at `eye` that points at `target`, in metres."""
 
-    label: str | None
-    radius: float
+    eye: Point
+    target: Point
 
+    @property
+    def axes(self) -> np.ndarray:
+        """Its right, up and backward directions, as columns."""
+        x, y, z = np.subtract(self.eye, self.target) / math.dist(self.eye, self.target)
+        level = math.hypot(x, y)
+        right, up = (-y / level, x / level, 0), (-z * x / level, -z * y / level, level)
+        return np.array([right, up, (x, y, z)]).T
 
-SCANS = {
-    "mug": Scan("cup", 0.062),
-    "a_cups": Scan("cup", 0.03),
-    "j_cups": Scan("cup", 0.053),
-    "mustard_bottle": Scan("bottle", 0.053),
-    "windex_bottle": Scan("bottle", 0.058),
-    "bleach_cleanser": Scan("bottle", 0.055),
-    "bowl": Scan("bowl", 0.082),
-    "apple": Scan("apple", 0.04),
-    "orange": Scan("orange", 0.038),
-    "banana": Scan("banana", 0.104),
-    "baseball": Scan("sports ball", 0.038),
-    "tennis_ball": Scan("sports ball", 0.035),
-    "mini_soccer_ball": Scan("sports ball", 0.065),
-    "scissors": Scan("scissors", 0.108),
-    "fork": Scan("fork", 0.1),
-    "knife": Scan("knife", 0.108),
-    "spoon": Scan("spoon", 0.1),
-    "cracker_box": Scan(None, 0.088),
-    "sugar_box": Scan(None, 0.052),
-    "master_chef_can": Scan(None, 0.052),
-    "pitcher_base": Scan(None, 0.098),
-}
-LABELS = tuple(dict.fromkeys(scan.label for scan in SCANS.values() if scan.label))
+    @cached_property
+    def pinhole(self) -> Pinhole:
+        rotation = (self.axes * (1, -1, -1)).T
+        return Pinhole(np.array(self.eye), rotation, FOCAL_LENGTH, (WIDTH, HEIGHT))
+
+    def pixels(self, points: ArrayLike) -> np.ndarray:
+        """Where points appear, measured from the picture's corner as a detector's boxes are."""
+        return self.pinhole.project(points) + 0.5
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,17 @@ class Surface:
         if rng is not None:
             pose += rng.normal(0, SHAKE, pose.shape)
         return Aim(*map(tuple, pose.round(4).tolist()))
+
+    def foot(self, camera: Aim, box: Box) -> Position | None:
+        """Where the lower edge of a box meets the surface, if it does."""
+        left, _, right, bottom = np.subtract(box.bounds, 0.5)  # from the middle of the first pixel
+        reach = np.divide(self.size, 2) + MARGIN
+        for lift in LIFTS:
+            ends = camera.pinhole.on_level([(left, bottom), (right, bottom)], self.middle[2] + lift)
+            x, y = foot = ends.mean(axis=0).tolist()
+            if (abs(np.subtract(foot, self.middle[:2])) <= reach).all():
+                return (round(x, 3), round(y, 3)) if math.dist(*ends) <= WIDEST else None
+        return None
 
 
 # Measured on the meshes of the house, in metres.
@@ -127,85 +141,43 @@ SURFACES = {
         far=(-130, -100, -65, -30),
     ),
 }
+# What stands in the way, as (x1, y1, x2, y2). A wall runs on past the house, so none is rounded.
+OBSTACLES = {
+    "north wall of the bedroom door": (-2.7, 0.6, -2.4, 20),
+    "south wall of the bedroom door": (-2.7, -20, -2.4, -2.8),
+    "kitchen screen": (4.6, 2.0, 4.8, 20),
+    "hall screen": (4.85, -20, 4.95, -4.35),
+    "bed": (-7.2, 1.0, -5.15, 20),
+    "desk chair": (-8.5, 1.7, -8.05, 2.15),
+    "sofa, west": (-0.85, -3.05, 0.1, -0.65),
+    "sofa, south": (-0.85, -3.05, 1.55, -2.15),
+    "coffee table": (0.86, -2.2, 2.18, -1.4),
+    "dining table": (5.65, 0.6, 7.45, 1.31),
+    "dining chairs": (5.8, -0.02, 7.35, 1.9),
+    "side table and its chairs": (-1.65, 3.85, 0.6, 4.4),
+    "cabinet": (-0.8, -20, 2.05, -4.9),
+}
 
 
-class Thing(NamedTuple):
-    """A scan with the middle of its base `at` a point, turned by so many degrees."""
-
-    scan: str
-    at: Point
-    turn: float
-
-    @property
-    def label(self) -> str | None:
-        return SCANS[self.scan].label
+def in_view(camera: Aim) -> list[str]:
+    """The surfaces that are within reach, with their middles in the picture."""
+    middles = camera.pixels([surface.middle for surface in SURFACES.values()])
+    return [
+        name
+        for (name, surface), (u, v) in zip(SURFACES.items(), middles, strict=True)
+        if 0 <= u <= WIDTH and 0 <= v <= HEIGHT and math.dist(camera.eye, surface.middle) <= REACH
+    ]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Things on one surface, no two with the same label. The first `MOVERS` of them come and go.
-
-    A layout has three states. In state 0 everything is there, and in state i thing i - 1 has been
-    taken away. Nothing else changes, so whatever misleads a detector in one state stays to mislead
-    it in the others.
-    """
-
-    name: str
-    surface: str
-    things: tuple[Thing, ...]
-
-    def present(self, state: int) -> list[Thing]:
-        return [thing for i, thing in enumerate(self.things, 1) if i != state]
-
-    def labels(self, state: int) -> list[str]:
-        """The labels that are truly there in a state."""
-        return [thing.label for thing in self.present(state) if thing.label]
-
-
-STATES = range(MOVERS + 1)
-
-
-def draw_layouts(prefix: str, count: int, rng: np.random.Generator) -> Iterator[Layout]:
-    """Random layouts, for each surface in turn. Every scan is a mover about equally often."""
-    objects = [name for name, scan in SCANS.items() if scan.label]
-    occluders = [name for name, scan in SCANS.items() if not scan.label]
-    deck: list[str] = []
-    for number, surface in zip(range(count), itertools.cycle(SURFACES)):
-        deck += rng.permutation(objects).tolist()
-        movers = _unlike(deck, MOVERS)
-        for scan in movers:
-            deck.remove(scan)
-        things = None
-        while things is None:
-            scans = _unlike(movers + rng.permutation(objects).tolist(), MOVERS + FIXED)
-            scans += rng.choice(occluders, OCCLUDERS, replace=False).tolist()
-            things = _scatter(scans, SURFACES[surface], rng)
-        yield Layout(f"{prefix}-{number:02}", surface, things)
-
-
-def _unlike(scans: Sequence[str], count: int) -> list[str]:
-    """The first scans whose labels all differ."""
-    first: dict[str | None, str] = {}
-    for scan in scans:
-        first.setdefault(SCANS[scan].label, scan)
-    return list(first.values())[:count]
-
-
-def _scatter(
-    scans: Sequence[str], surface: Surface, rng: np.random.Generator
-) -> tuple[Thing, ...] | None:
-    """Put each scan wholly on the surface and clear of the others, or give None if one won't go."""
-    x, y, z = surface.middle
-    things: list[Thing] = []
-    for scan in scans:
-        radius = SCANS[scan].radius
-        reach = np.divide(surface.size, 2) - radius
-        tries = (rng.uniform(-reach, reach, (100, 2)) + np.array([x, y])).round(3)
-        for other in things:
-            apart = np.linalg.norm(tries - other.at[:2], axis=1)
-            tries = tries[apart >= radius + SCANS[other.scan].radius + GAP]
-        if not len(tries):
-            return None
-        u, v = tries[0].tolist()
-        things.append(Thing(scan, (u, v, z), float(rng.integers(360))))
-    return tuple(things)
+@cache
+def walks() -> dict[Position, dict[Position, float]]:
+    """The metres of the shortest walk from each spot to each, in straight lines between corners."""
+    spots = [spot for surface in SURFACES.values() for spot in surface.spots]
+    obstacles = shapely.box(*np.transpose(list(OBSTACLES.values())))
+    corners = shapely.get_coordinates(shapely.buffer(obstacles, CLEARANCE, join_style="mitre"))
+    points = np.vstack([spots, corners])
+    lines = shapely.linestrings(list(itertools.product(points, points)))
+    blocked = shapely.intersects(shapely.union_all(obstacles), lines)
+    lengths = np.where(blocked, np.inf, shapely.length(lines)).reshape(len(points), -1)
+    metres = shortest_path(lengths, indices=range(len(spots))).round(2).tolist()
+    return {a: dict(zip(spots, row, strict=False)) for a, row in zip(spots, metres, strict=True)}

@@ -6,17 +6,17 @@ import sys
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from rsm import extras
 from rsm.errors import Unavailable
-from rsm.world.rooms.optics import FIELD_OF_VIEW, HEIGHT, WIDTH, Aim
-from rsm.world.rooms.plan import SCANS, Thing
+from rsm.world.box import Picture
+from rsm.world.rooms.design import SCANS, Thing
+from rsm.world.rooms.plan import FIELD_OF_VIEW, HEIGHT, WIDTH, Aim
 
 TEXTURE_SIZE = 1024  # pixels; a larger texture shows no more at our resolution
 GLOW = 0.4  # the scans were photographed in dimmer light than the house was painted in
@@ -25,15 +25,6 @@ NO_OPENGL = (
     "MuJoCo cannot draw off screen here. Install Mesa (apt install libosmesa6) and set "
     "MUJOCO_GL=osmesa, or set MUJOCO_GL=egl on a machine with EGL."
 )
-
-
-class Mesh(NamedTuple):
-    """Textured triangles. Each array has a row for every corner of every triangle."""
-
-    corners: NDArray[np.float64]
-    normals: NDArray[np.float64]
-    uv: NDArray[np.float64]
-    texture: Path
 
 
 class Scene:
@@ -51,7 +42,7 @@ class Scene:
         self._data = mujoco.MjData(self._model)
         self._renderers: dict[int, Any] = {}
 
-    def draw(self, things: Sequence[Thing], camera: Aim, scale: int = 1) -> NDArray[np.uint8]:
+    def draw(self, things: Sequence[Thing], camera: Aim, scale: int = 1) -> Picture:
         """An RGB picture of the house with these things in it, at `scale` times the resolution."""
         for scan in SCANS:
             self._model.geom(scan).group = HIDDEN
@@ -61,17 +52,13 @@ class Scene:
         self._put("camera", camera.eye, Rotation.from_matrix(camera.axes))
         self._mujoco.mj_kinematics(self._model, self._data)
         self._mujoco.mj_camlight(self._model, self._data)
-        renderer = self._renderer(scale)
-        renderer.update_scene(self._data, camera=0)
-        return renderer.render()
-
-    def _renderer(self, scale: int) -> Any:
         if scale not in self._renderers:
             width, height = scale * WIDTH, scale * HEIGHT
             self._model.vis.global_.offwidth, self._model.vis.global_.offheight = width, height
-            renderer = self._renderers[scale] = self._mujoco.Renderer(self._model, height, width)
-            weakref.finalize(self, renderer.close)  # at exit, while OpenGL is still loaded
-        return self._renderers[scale]
+            self._renderers[scale] = self._mujoco.Renderer(self._model, height, width)
+            weakref.finalize(self, self._renderers[scale].close)  # while OpenGL is still loaded
+        self._renderers[scale].update_scene(self._data, camera=0)
+        return self._renderers[scale].render()
 
     def _put(self, body: str, at: Sequence[float], rotation: Rotation) -> None:
         index = self._model.body(body).mocapid[0]
@@ -80,7 +67,6 @@ class Scene:
 
 
 def _import_mujoco() -> Any:
-    extras.require("rooms")
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "osmesa")  # the default wants a display
     try:
@@ -92,7 +78,7 @@ def _import_mujoco() -> Any:
     return mujoco
 
 
-def _quaternion(rotation: Rotation) -> NDArray[np.float64]:
+def _quaternion(rotation: Rotation) -> np.ndarray:
     return np.roll(rotation.as_quat(), 1)  # MuJoCo puts the scalar first
 
 
@@ -116,39 +102,32 @@ def _furnish(spec: Any, files: Mapping[str, Path]) -> None:
         if source is None:
             continue
         if name not in parts:
-            meshes = enumerate(_read_collada(source, files))
-            parts[name] = [_add_mesh(spec, f"{name}/{i}", mesh) for i, mesh in meshes]
+            parts[name] = list(_add_collada(spec, source, files))
         pose = np.array(model.findtext("pose", "").split(), float)
         turned = _quaternion(Rotation.from_euler("xyz", pose[3:]))
         for part in parts[name]:
             _add_geom(spec.worldbody, part, pos=pose[:3], quat=turned)
 
 
-def _read_collada(source: str, files: Mapping[str, Path]) -> Iterator[Mesh]:
+def _add_collada(spec: Any, source: str, files: Mapping[str, Path]) -> Iterator[str]:
+    """Add each textured mesh of a model, with a vertex for every corner, and give its name."""
     import collada
 
     document = collada.Collada(str(files[source]))
     for geometry in document.scene.objects("geometry"):
         for polygons in filter(len, geometry.primitives()):
             shape = polygons.triangleset() if hasattr(polygons, "triangleset") else polygons
+            corners = shape.vertex[shape.vertex_index.ravel()] * document.assetInfo.unitmeter
+            normals = shape.normal[shape.normal_index.ravel()]
+            uv = shape.texcoordset[0][shape.texcoord_indexset[0].ravel()]
             image = shape.material.effect.diffuse.sampler.surface.image
-            yield Mesh(
-                corners=shape.vertex[shape.vertex_index.ravel()] * document.assetInfo.unitmeter,
-                normals=shape.normal[shape.normal_index.ravel()],
-                uv=shape.texcoordset[0][shape.texcoord_indexset[0].ravel()],
-                texture=files[posixpath.normpath(f"{source}/../{image.path}")],
-            )
-
-
-def _add_mesh(spec: Any, name: str, mesh: Mesh) -> str:
-    added = spec.add_mesh(name=name)
-    added.inertia = type(added.inertia).mjMESH_INERTIA_SHELL  # a wall has no volume
-    added.uservert = mesh.corners.ravel()
-    added.usernormal = (mesh.normals / np.linalg.norm(mesh.normals, axis=1)[:, None]).ravel()
-    added.usertexcoord = (mesh.uv * (1, -1) + (0, 1)).ravel()  # MuJoCo's rows run downwards
-    added.userface = np.arange(len(mesh.corners))
-    _add_material(spec, name, mesh.texture)
-    return name
+            texture = files[posixpath.normpath(f"{source}/../{image.path}")]
+            mesh = _add_mesh(spec, f"part {len(spec.meshes)}", texture)
+            mesh.uservert = corners.ravel()
+            mesh.usernormal = (normals / np.linalg.norm(normals, axis=1)[:, None]).ravel()
+            mesh.usertexcoord = (uv * (1, -1) + (0, 1)).ravel()  # MuJoCo's rows run downwards
+            mesh.userface = np.arange(len(corners))
+            yield mesh.name
 
 
 def _add_scan(spec: Any, name: str, files: Mapping[str, Path]) -> None:
@@ -157,16 +136,13 @@ def _add_scan(spec: Any, name: str, files: Mapping[str, Path]) -> None:
     lines = file.read_text().splitlines()
     corners = np.array([line.split()[1:] for line in lines if line.startswith("v ")], float)
     low, high = corners.min(axis=0), corners.max(axis=0)
-    mesh = spec.add_mesh(name=name, file=str(file))
-    mesh.inertia = type(mesh.inertia).mjMESH_INERTIA_SHELL
-    _add_material(spec, name, files[f"ycb/ycb/{name}/texture_map.png"], GLOW)
+    _add_mesh(spec, name, files[f"ycb/ycb/{name}/texture_map.png"], GLOW).file = str(file)
     body = spec.worldbody.add_body(name=name, mocap=True)
     _add_geom(body, name, name=name, pos=-np.append((low + high)[:2] / 2, low[2]))
 
 
-def _add_material(spec: Any, name: str, file: Path, glow: float = 0) -> None:
-    from PIL import Image
-
+def _add_mesh(spec: Any, name: str, file: Path, glow: float = 0) -> Any:
+    """An empty mesh, and a material of the same name with the texture in `file`."""
     with Image.open(file) as image:
         picture = image.convert("RGB")
     picture.thumbnail((TEXTURE_SIZE, TEXTURE_SIZE))
@@ -174,6 +150,9 @@ def _add_material(spec: Any, name: str, file: Path, glow: float = 0) -> None:
     texture.type = type(texture.type).mjTEXTURE_2D
     texture.data = picture.tobytes()
     spec.add_material(name=name, specular=0.2, emission=glow).textures[1] = name  # 1 is colour
+    mesh = spec.add_mesh(name=name)
+    mesh.inertia = type(mesh.inertia).mjMESH_INERTIA_SHELL  # a wall has no volume
+    return mesh
 
 
 def _add_geom(body: Any, mesh: str, **placement: Any) -> None:
