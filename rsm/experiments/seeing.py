@@ -74,7 +74,7 @@ def accuracy_trial(names: Sequence[str], seed: int) -> list[Row]:
 def miss_trial(names: Sequence[str], seed: int) -> Iterator[Row]:
     """One look at a new house. At whatever a detector missed, it looks again in three ways."""
     house, rng = sample_house(seed), np.random.default_rng([seed, 11])
-    chart = Chart(house.plan.width, house.plan.height, frozenset(house.plan.walls))
+    chart = Chart(house.plan.width, house.plan.height, house.plan.walls)
     poses = vantages(chart, (house.items[0].cell,))
     here, there = (poses[i] for i in rng.choice(len(poses), 2, replace=False))
     again = {how: (here, wait) for how, wait in WAITS.items()} | {ASIDE: (there, 1)}

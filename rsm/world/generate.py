@@ -68,7 +68,7 @@ def generate_house(seed: int, rooms: int = 4, objects: int = 20) -> House:
             furniture[numbered(piece)] = spots[spot]
 
     width, height = xs[-1] + 1, ys[-1] + 1
-    walls = frozenset((x, y) for x in range(width) for y in range(height)) - floor.keys()
+    walls = frozenset((x, y) for x in range(width) for y in range(height)).difference(floor)
     places = list(furniture)
     items = tuple(
         Item(f"{COLORS[color]} {KINDS[kind]}", places[place], furniture[places[place]])
