@@ -8,7 +8,7 @@
 #   make check    run every notebook, and fail if a result differs from the committed one
 #   make bench    run every benchmark beside its baseline
 #   make test     lint, type-check and test
-#                 OUTSIDE=1 adds the thorough tests: every chapter to its end on its outside data,
+#                 THOROUGH=1 adds the slow tests: every chapter to its end on its outside data,
 #                 every page in a browser, and the whole PDF
 #
 # ALFWORLD=1 adds that simulator, which compiles for about four minutes. FULL=1 implies it.
@@ -51,7 +51,7 @@ test: install
 # Files start in the order that conftest.py gives them.
 pytest: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder \
-		$(if $(call on,$(OUTSIDE)),--outside-data)
+		$(if $(call on,$(THOROUGH)),--thorough)
 
 lint: install
 	$(BIN)/ruff check

@@ -27,18 +27,18 @@ SLOW = (
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--outside-data",
+        "--thorough",
         action="store_true",
-        help="also run the thorough tests, which go through whole outside data sets",
+        help="also run the slow tests: whole chapters, every page in a browser, the whole PDF",
     )
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "thorough: slow, and run only with --outside-data, as in CI")
+    config.addinivalue_line("markers", "thorough: slow, and run only with --thorough, as in CI")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("outside_data"):
+    if not config.getoption("thorough"):
         items[:] = [item for item in items if not item.get_closest_marker("thorough")]
     rank = {file: number for number, file in enumerate(SLOW)}
     items.sort(key=lambda item: rank.get(item.nodeid.partition("::")[0], len(SLOW)))

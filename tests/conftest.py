@@ -114,22 +114,20 @@ def site(once):
 def rerun(once, root):
     """`rerun("main", seeds=2)` runs papermill, once for each set of parameters and with one job.
 
-    It returns the run's `out_dir`, which also holds the executed `out.ipynb`. With `recorded`,
-    records stand in for the work on outside data.
+    It returns the run's `out_dir`, which also holds the executed `out.ipynb`.
     """
-    from rsm.paper.records import MODE, fingerprint
+    from rsm.paper.records import fingerprint
 
-    def run(name, recorded=False, **parameters):
+    def run(name, **parameters):
         def fill(folder):
             command = [sys.executable, "-m", "papermill", f"notebooks/{name}.ipynb"]
             command += [folder / "out.ipynb", "--no-request-save-on-cell-execute"]
             for key, value in ({"jobs": 1, "out_dir": folder} | parameters).items():
                 command += ["-p", key, str(value)]
-            env = os.environ | {MODE: "none" if recorded else ""}
-            done = subprocess.run(command, cwd=root, env=env, capture_output=True, text=True)
+            done = subprocess.run(command, cwd=root, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr[-3000:]
 
-        return once(f"{name}-{fingerprint(recorded, parameters)}", fill)
+        return once(f"{name}-{fingerprint(parameters)}", fill)
 
     return run
 
