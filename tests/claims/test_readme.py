@@ -2,14 +2,17 @@
 
 import re
 from ast import literal_eval
+from cProfile import Profile
 from functools import cache
 from pathlib import Path
+from pstats import Stats
 
 import pytest
 
 from rsm.build import contents, readme
 from rsm.build.notebooks import read_executed
 from rsm.build.presentation import offered
+from rsm.logs import track
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text("utf-8")
@@ -73,9 +76,17 @@ def test_the_readmes_links_lead_somewhere_and_cover_the_manual():
     assert {f"{page}.md" for page in {*PROSE} - generated if "/manual/" in page} <= links
 
 
-def test_the_readmes_map_names_files_that_exist():
-    files = re.findall(r"`([\w/]+\.py)`", README.partition("## The code")[2])
-    assert files and [file for file in files if not (ROOT / "rsm" / file).is_file()] == []
+def test_the_readmes_map_names_every_file_from_a_row_to_a_belief(tmp_path):
+    named = re.findall(r"`([\w/]+\.py)`", README.partition("## The code")[2])
+    named = {ROOT / "rsm" / file for file in named}
+    assert [file for file in named if not file.is_file()] == []
+
+    with Profile() as profile:
+        track(ROOT / "examples/kitchen.csv", tmp_path / "home.json").memory.where("mug")
+    ran = {Path(file) for file, _, _ in Stats(profile).stats}
+    ours = {file for file in ran if file.is_relative_to(ROOT / "rsm")}
+    assert ROOT / "rsm/memory/looks.py" in ours
+    assert ours - named <= {ROOT / "rsm/extras.py"}  # which watches every import
 
 
 def test_no_page_installs_the_strangers_package():
