@@ -123,11 +123,16 @@ class Contest:
                 yield {"policy": row["policy"], "sensor": case.sensor, "seed": seed} | row
 
     def lineup(self, sensor: str) -> dict[str, Policy]:
-        """The policies by name, with the settings that were tuned at this price."""
+        """The policies by name, with the settings that were tuned at this price.
+
+        A new rival runs as it was entered until it is tuned, and has no form for each sensor.
+        """
         once = POLICIES | self._tuned_for(ALL)
         own = once | self._tuned_for(sensor)
         built_in = with_stepping(once) | {name + PER_SENSOR: own[name] for name in TUNED}
-        return {name: self.given.get(name) or load_policy(name, built_in) for name in self.policies}
+        untuned = {name + PER_SENSOR for name in TUNED if name not in set(self.settings["policy"])}
+        names = [name for name in self.policies if name not in untuned]
+        return {name: self.given.get(name) or load_policy(name, built_in) for name in names}
 
     def _tuned_for(self, sensor: str) -> dict[str, Policy]:
         aim = sensor, self.price.second_price, self.price.error_price

@@ -82,6 +82,13 @@ def test_a_name_says_which_settings_it_gets(settings):
         contender_list("logodds_per_sensor")
 
 
+def test_a_rival_that_was_never_tuned_has_no_row_as_if_it_were(settings):
+    contest = Contest(
+        None, ["log_odds", "log_odds_per_sensor"], settings.query("policy != 'log_odds'")
+    )
+    assert contest.lineup("bursty") == {"log_odds": POLICIES["log_odds"]}
+
+
 @pytest.mark.parametrize("case", [Errands, lambda *given: Life(*given, actions=200)])
 def test_baselines_wait_step_aside_and_pay_for_it_without_our_memory(case, settings, monkeypatch):
     monkeypatch.setattr(Bayes, "observe", None)
