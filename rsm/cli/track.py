@@ -179,6 +179,8 @@ def _report(fed: Fed, as_json: bool) -> None:
     rest = f", and skipped {counted(fed.skipped, 'row')} already absorbed" if fed.skipped else ""
     say(f"Added {counted(fed.rows, 'row')} in {counted(fed.frames, 'frame')}{rest}.")
     changes = [(x, old, new) for x, (old, new) in fed.changes.items() if old or new]
+    if changes:
+        say("What changed, where a thing comes at a chance of 90% and goes at 10%:")
     for label, before, after in changes[:LISTED]:
         was = "new" if before is None else _some(before) or NOWHERE
         say(f"  {shortened(label)}: {was} -> {_some(after) or NOWHERE}")

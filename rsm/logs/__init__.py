@@ -4,8 +4,8 @@ Each row is taken, or is provably one that was taken before, or the log is refus
 `feed.track` sends a row one way, and the other modules only answer questions on the way:
 
 1. `source` takes each row of a log through the next three steps, and sorts the rows by time.
-2. `columns` turns a line into `Cells` of text.
-3. `rows` turns those into a `Row` of values.
+2. `columns` turns a line into a `TextRow`.
+3. `rows` turns that into a `Row` of values.
 4. `placing` gives the row its place, and later makes a `Frame` of the rows of one time.
 5. `buffer` holds the newest frames in order, and gives the older ones to the memory.
 """

@@ -65,7 +65,7 @@ def _moment(text: str, ledger: Ledger) -> tuple[float, bool]:
         time = clock.seconds(text, ".")
     except InputError as error:
         cause = str(error).partition(";")[0]
-        raise InputError(f"--at: {cause}; write it as 2025-03-31T08:15") from None
+        raise InputError(f"--at: {cause}; write it in the form 2025-03-31T08:15") from None
     if clock.dated and not (clock.zone or clock.offsets):  # at the offset that the logs had then
         local = datetime.fromtimestamp(time, UTC)
         for _ in range(2):

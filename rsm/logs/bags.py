@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rsm.errors import InputError, shortened, unknown
-from rsm.logs.columns import Cells, Reader, cells_of
+from rsm.logs.columns import Reader, TextRow, cells_of
 from rsm.logs.options import Options
 
 TYPES = [f"vision_msgs/msg/Detection{n}D{array}" for n in (2, 3) for array in ("Array", "")]
@@ -56,7 +56,7 @@ class Bag(Reader):
         super().__init__(path)
         self.bag, self.options = path.parent if path.name == "metadata.yaml" else path, options
 
-    def cells(self, lines: Iterable[str]) -> Iterator[Cells]:
+    def cells(self, lines: Iterable[str]) -> Iterator[TextRow]:
         from rosbags.highlevel import AnyReader
 
         try:
@@ -84,7 +84,7 @@ class Bag(Reader):
         self.kinds = {"2D" in c.msgtype for c in found}
         return [c for c in found if not wanted or c.topic.lstrip("/") in wanted]
 
-    def _rows(self, message: Any, topic: Any, received: int) -> Iterator[Cells]:
+    def _rows(self, message: Any, topic: Any, received: int) -> Iterator[TextRow]:
         header, in_image, options = message.header, "2D" in topic.msgtype, self.options
         name = (in_image and header.frame_id) or topic.topic
         is_shared = self.aliases.setdefault(name, topic.topic) != topic.topic

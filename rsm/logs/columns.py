@@ -57,7 +57,7 @@ NUMBERED = ("cls", "class_id", "label_id", "category_id")  # these never hold a 
 BAD_CELL = re.compile(r"#(N/A|[A-Z/0]+[!?]|##+)")  # a spreadsheet's error, and no comment
 
 
-class Cells(SimpleNamespace):
+class TextRow(SimpleNamespace):
     """One row as text: a cell for each of `COLUMNS`, two of a `point` and four of a `box`.
 
     Those that its `layout` lacks are empty. `text` joins them all.
@@ -69,7 +69,7 @@ class Layout:
     """How to read the rows under some headings.
 
     `read` has the heading of each column that is there, and `form` says what a box's numbers are.
-    `pick` takes a row's values and one more that is empty, and gives those of the `Cells`.
+    `pick` takes a row's values and one more that is empty, and gives those of the `TextRow`.
     """
 
     pick: Callable[[Sequence[Any]], tuple[Any, ...]]
@@ -78,10 +78,10 @@ class Layout:
     unread: tuple[str, ...]
     is_timed: bool
 
-    def cells(self, picked: tuple[str, ...]) -> Cells:
+    def cells(self, picked: tuple[str, ...]) -> TextRow:
         named = dict(zip(COLUMNS, picked, strict=False))
         point, box = picked[-6:-4], picked[-4:]
-        return Cells(layout=self, text="\0".join(picked), point=point, box=box, **named)
+        return TextRow(layout=self, text="\0".join(picked), point=point, box=box, **named)
 
 
 @lru_cache(maxsize=256)
@@ -113,7 +113,7 @@ def short_name(heading: str) -> str:
     return bare if MEANINGS.get(bare) in COORDINATES else name
 
 
-def cells_of(record: Mapping[str, Any]) -> Cells:
+def cells_of(record: Mapping[str, Any]) -> TextRow:
     """Of a row whose values each have a key, as in JSON."""
     layout = layout_of(tuple(record))
     values = layout.pick([*record.values(), None])
@@ -142,11 +142,11 @@ class Reader:
         self.line, self.number, self.frame, self.values = "\n", 0, 0, 0
         self.aliases: dict[str, str] = {}  # other names of its cameras
 
-    def cells(self, lines: Iterable[str]) -> Iterator[Cells]:
+    def cells(self, lines: Iterable[str]) -> Iterator[TextRow]:
         """The rows of the next lines, as far as the first that is an `InputError`."""
         yield cells_of({"frame": self.frame})
 
-    def read(self, lines: Iterator[str]) -> Iterator[Cells | InputError]:
+    def read(self, lines: Iterator[str]) -> Iterator[TextRow | InputError]:
         """Likewise, but giving each error in place of its row, and going on."""
         while True:
             try:
@@ -158,7 +158,7 @@ class Reader:
     def lines(self) -> TextIO:
         return open_text(self.file, "") if self.file else io.StringIO(self.head, "")
 
-    def ahead(self) -> Iterator[Cells]:
+    def ahead(self) -> Iterator[TextRow]:
         """All the rows, for a question that only a later row settles."""
         twin = copy(self)
         twin.number = twin.values = 0
@@ -202,7 +202,7 @@ class Csv(Reader):
         self.decimal = "." if self.packed and table.separator == "," else table.decimal
         self.is_frame = not layout.is_timed
 
-    def cells(self, lines: Iterable[str]) -> Iterator[Cells]:
+    def cells(self, lines: Iterable[str]) -> Iterator[TextRow]:
         # A label may begin with #, but a time or a number cannot.
         names = ("object", "place", "room", "viewpoint", "camera")
         has_comments = MEANINGS.get(short_name(self.header[0])) not in names

@@ -16,7 +16,7 @@ from typing import Any, TextIO
 from rsm.errors import InputError
 from rsm.frame import Box, overlap
 from rsm.logs.bags import Bag, is_bag
-from rsm.logs.columns import MEANINGS, NOTHING, Cells, Csv, Reader, cells_of, is_data, short_name
+from rsm.logs.columns import MEANINGS, NOTHING, Csv, Reader, TextRow, cells_of, is_data, short_name
 from rsm.logs.conventions import PACKED, frame_numbers, natural, unpack
 from rsm.logs.options import Options
 from rsm.tables import open_text, to_number
@@ -118,7 +118,7 @@ class Mot(Reader):
 
     kind = "MOT"
 
-    def cells(self, lines: Iterable[str]) -> Iterator[Cells]:
+    def cells(self, lines: Iterable[str]) -> Iterator[TextRow]:
         for values in filter(None, map(numbers_in, self._counted(lines))):
             if len(values) not in (7, 9, 10):
                 raise InputError(f"MOT has 7, 9 or 10 numbers, not {len(values)}")
@@ -135,7 +135,7 @@ class Yolo(Reader):
     kind = "YOLO labels"
     is_frame = True
 
-    def cells(self, lines: Iterable[str]) -> Iterator[Cells]:
+    def cells(self, lines: Iterable[str]) -> Iterator[TextRow]:
         last: Box = (0, 0, 0, 0)
         for label, *values in filter(None, map(numbers_in, self._counted(lines))):
             keys = ("cx cy w h" if len(values) < 8 else "x1 y1 x2 y2 x3 y3 x4 y4").split()
@@ -168,7 +168,7 @@ class Json(Reader):
 
     kind = "JSON"
 
-    def cells(self, lines: Iterable[str]) -> Iterator[Cells]:
+    def cells(self, lines: Iterable[str]) -> Iterator[TextRow]:
         if not self.by_lines:
             with self.lines() as file:
                 yield from self._document(file)
@@ -178,7 +178,7 @@ class Json(Reader):
     def is_cut(self) -> bool:
         return super().is_cut() and not is_whole(self.line)
 
-    def _document(self, file: TextIO) -> Iterator[Cells]:
+    def _document(self, file: TextIO) -> Iterator[TextRow]:
         for index, value in _values(file):
             self.number += not self.by_lines
             self.values += not index
@@ -226,7 +226,7 @@ def _inner(entry: Any) -> str | None:
     return next((k for k, v in items if isinstance(v, list) and short_name(k) in NESTED), None)
 
 
-def _rows(entry: Any, outer: dict[str, Any], frame: int, listed: bool) -> Iterator[Cells]:
+def _rows(entry: Any, outer: dict[str, Any], frame: int, listed: bool) -> Iterator[TextRow]:
     """The rows of an entry, which takes from `outer` what its frame says of all of them."""
     if isinstance(entry, list) and not any(isinstance(item, list) for item in entry):
         for item in entry or [{}]:
@@ -253,7 +253,7 @@ def _rows(entry: Any, outer: dict[str, Any], frame: int, listed: bool) -> Iterat
         yield _checked(record, frame if listed or inner is not None else None)
 
 
-def _checked(record: dict[str, Any], frame: int | None) -> Cells:
+def _checked(record: dict[str, Any], frame: int | None) -> TextRow:
     """A label under an unknown key must not pass for a look that saw nothing."""
     cells = cells_of(record)
     layout = cells.layout

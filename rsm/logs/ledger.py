@@ -99,7 +99,7 @@ class Progress:
         self._result = crc32(repr((options.min_score + 0.0, options.gaps_are_empty)).encode())
 
     def advance(self, text: str, row: Row | None = None) -> bool:
-        """Count a row, which is `None` if it is bad, and say whether a mark ends with it."""
+        """Count a row, `None` if it is bad. Say whether an earlier run took all up to here."""
         if row:
             result = row.stamp, row.label, row.score, canonical(row.place), row.point, row.view
             self._result = crc32(msgpack.encode(result), self._result)

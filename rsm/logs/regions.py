@@ -155,7 +155,8 @@ def _polygon(rings: list[Any], about: str) -> shapely.Geometry:
         is_rectangle = len(outer) == 2  # given by opposite corners
         shape = shapely.box(*outer.ravel()) if is_rectangle else shapely.Polygon(outer, holes)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{about} needs a list of [x, y] corners, of ordinary size") from None
+        needed = "a list of [x, y] corners, of ordinary size, such as [[0, 0], [300, 200]]"
+        raise InputError(f"{about} needs {needed}") from None
     if not shape.area:
         raise InputError(f"{about} has no area; give its corners in order round the outline")
     return shapely.make_valid(shape)

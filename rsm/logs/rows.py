@@ -11,7 +11,7 @@ from msgspec import Struct, msgpack
 
 from rsm.errors import InputError, shortened
 from rsm.frame import Box, Position, canonical
-from rsm.logs.columns import NOTHING, NUMBERED, Cells, Layout, Reader
+from rsm.logs.columns import NOTHING, NUMBERED, Layout, Reader, TextRow
 from rsm.logs.conventions import by_category, frame_numbers
 from rsm.logs.options import Options
 from rsm.logs.times import Clock
@@ -67,7 +67,7 @@ class Parser:
         self._frames: dict[str, int] = {}
         self._categories: Mapping[int, str] = {}
 
-    def row(self, reader: Reader, cells: Cells) -> Row:
+    def row(self, reader: Reader, cells: TextRow) -> Row:
         self.layouts[cells.layout] = None
         self.kinds.add(reader.kind)
         written = reader, cells.time, cells.date, cells.frame
@@ -109,7 +109,7 @@ class Parser:
             found = shortened(", ".join(self.unread()))
             raise InputError(f"{path}: there is no key 'object' or 'label', only {found}")
 
-    def _time(self, reader: Reader, cells: Cells) -> float:
+    def _time(self, reader: Reader, cells: TextRow) -> float:
         read, clock = cells.layout.read, self.clock
         if "time" in read or ("date" in read and "frame" not in read):
             stamp = _stamp(cells)
@@ -118,8 +118,7 @@ class Parser:
                 clock.settle_order(map(_stamp, reader.ahead()))
             return clock.seconds(stamp, reader.decimal)
         if self.options.fps is None:
-            lack = "a frame and no time" if "frame" in read else "no column 'time' or 'frame'"
-            raise InputError(f"there is {lack}; give --fps")
+            raise InputError(_lack_of_time(cells.layout))
         name = cells.frame if "frame" in read else str(reader.frame)
         if plain := FRAME_NUMBER.fullmatch(name):
             return clock.origin + int(plain[1]) / self.options.fps
@@ -129,7 +128,7 @@ class Parser:
             raise InputError(f"the frame {name!r:.40} has no number")
         return clock.origin + self._frames[name] / self.options.fps
 
-    def _label(self, reader: Reader, cells: Cells) -> str:
+    def _label(self, reader: Reader, cells: TextRow) -> str:
         """As it is written, unless that is the number of a class."""
         if not (match := CLASS_NUMBER.fullmatch(cells.object)):
             return cells.object
@@ -154,7 +153,7 @@ class Parser:
             raise InputError(f"--names has no class {number}")
         return names[number]
 
-    def _score(self, reader: Reader, cells: Cells) -> float:
+    def _score(self, reader: Reader, cells: TextRow) -> float:
         if not cells.score:
             if "score" in cells.layout.read:
                 self._warn(reader, "a label with no score is taken as certain")
@@ -169,7 +168,7 @@ class Parser:
             raise InputError(f"the score {cells.score:.20} is not between 0 and 1; {remedy}")
         return score
 
-    def _pose(self, reader: Reader, cells: Cells) -> tuple | None:
+    def _pose(self, reader: Reader, cells: TextRow) -> tuple | None:
         yaw = [cells.yaw] if self.options.fov and cells.yaw else []
         pose = _numbers([cells.camera_x, cells.camera_y, *yaw], reader.decimal)
         if pose and yaw and cells.layout.read["yaw"].endswith("deg"):
@@ -179,7 +178,7 @@ class Parser:
             raise InputError(f"the yaw {pose[2]:g} is not radians from −2π to 2π; {remedy}")
         return pose
 
-    def _box(self, reader: Reader, cells: Cells) -> Box | None:
+    def _box(self, reader: Reader, cells: TextRow) -> Box | None:
         """Its corners, from four numbers of which `u` and `v` are a corner or a size."""
         if not (numbers := _numbers(cells.box, reader.decimal)):
             return None
@@ -220,7 +219,17 @@ def tidy(name: str) -> str:
     return "" if name.lower() in NOTHING else name.removesuffix(".")
 
 
-def _stamp(cells: Cells) -> str:
+def _lack_of_time(layout: Layout) -> str:
+    if "frame" in layout.read:
+        return "there is a frame and no time; give --fps"
+    remedy = "If the whole file is one frame, give --fps"
+    if unread := shortened(", ".join(layout.unread)):
+        rename = "call it 'time', and give --unit unless it is in seconds"
+        remedy = f"If the time is in an unread column ({unread}), {rename}. {remedy}"
+    return f"there is no column 'time' or 'frame'. {remedy}"
+
+
+def _stamp(cells: TextRow) -> str:
     """A row's time, with its date if that has a column of its own."""
     if cells.date and TIME_OF_DAY.match(cells.time):
         return f"{cells.date} {cells.time}"

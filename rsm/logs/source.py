@@ -8,7 +8,7 @@ from msgspec import msgpack
 
 from rsm.errors import InputError
 from rsm.frame import canonical
-from rsm.logs.columns import Cells, Reader
+from rsm.logs.columns import Reader, TextRow
 from rsm.logs.ledger import Progress
 from rsm.logs.order import Order
 from rsm.logs.placing import Placer
@@ -85,7 +85,7 @@ class Source:
         query = "SELECT min(time), max(time) FROM rows WHERE log = ?"
         return self.table.execute(query, [self.index]).fetchone()
 
-    def _add(self, cells: Cells, text: str) -> None:
+    def _add(self, cells: TextRow, text: str) -> None:
         reader, progress = self.reader, self.progress
         row = self.parser.row(reader, cells)
         if not self._since <= row.stamp <= self._until:
@@ -102,10 +102,10 @@ class Source:
         self.has_detected |= bool(row.label)
         if row.is_cut:
             progress.note_cut(reader.line, text)
-        elif progress.advance(text, row):
+        elif progress.advance(text, row):  # an earlier run took every row so far
             self._forgive()
 
-    def _time_of_frame(self, row: Row, cells: Cells) -> float:
+    def _time_of_frame(self, row: Row, cells: TextRow) -> float:
         camera = canonical(row.camera)
         if camera not in self.orders:
             if len(self.orders) == MOST_CAMERAS:

@@ -28,7 +28,7 @@ TIE = (0.1, 0.8)
 OFF_MAP = 1e12  # the second coordinate of a viewpoint that has only a name
 
 
-class Source(Struct):
+class CameraState(Struct):
     """All that is kept for one camera."""
 
     errors: ErrorModel = field(name="camera")
@@ -43,10 +43,11 @@ class Bayes:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings()
         self.home = Home(World.new(self.settings))
-        self.sources: dict[str, Source] = {}  # by camera, the latest last
+        self.sources: dict[str, CameraState] = {}  # by camera, the latest last
         self.time: float | None = None  # of the last frame
 
     def observe(self, frame: Frame) -> None:
+        """Update the *cells* that a frame looked at. A cell is one label at one place."""
         home, world, settings = self.home, self.home.world, self.settings
         self.time, spot = frame.time, _spot_of(frame)
         corrections.hear(home, frame.time)
@@ -70,13 +71,14 @@ class Bayes:
             return None
 
         # 3. Predict.
-        forecast = Forecast(world, cells, frame.time, TIE[spot != errors.spot])
+        has_moved = spot != errors.spot
+        forecast = Forecast(world, cells, frame.time, TIE[has_moved])
         foreseen, looked_before = forecast.occupancy(), world.cells.looked[cells]
 
         # 4. Weigh the look. An empty frame may be better explained by a camera that is dark.
         scores = np.zeros(len(cells))
         scores[: len(reports)] = [reading.seen.score for reading in reports.values()]
-        wear = forecast.cells.wear[forecast.wanted]
+        wear = forecast.cells.wear[forecast.wanted]  # grows as what is there may have changed
         glance = Glance(cells, world.blanks(cells), scores, wear, frame.time, spot)
         weighed = errors.weigh(glance, settings, self.other_camera(errors, frame.time))
         expected = weighed.likelihood[:, OCCUPIED, AS_BEFORE]
@@ -137,14 +139,14 @@ class Bayes:
         failed = source.health.doubt.chance if source.health.doubt else 0.0
         return source.errors.summary(self.settings) | {"failed": failed}
 
-    def source(self, camera: str | None = None) -> Source:
+    def source(self, camera: str | None = None) -> CameraState:
         """A camera's state; by default, that of the one that looked last."""
         name = next(reversed(self.sources), "") if camera is None else camera
         if name in self.sources:
             return self.sources[name]
         others = [source.errors for source in self.sources.values()]
         busiest = max(others, key=lambda errors: len(errors.rows), default=None)
-        return Source(ErrorModel.new(self.settings, like=busiest))
+        return CameraState(ErrorModel.new(self.settings, like=busiest))
 
     def other_camera(self, own: ErrorModel, time: float) -> ErrorModel | None:
         """The camera that looked last, if that is nearer to now than to this one's last look."""
@@ -155,7 +157,7 @@ class Bayes:
     def copy(self) -> Self:
         return pickle.loads(pickle.dumps(self))
 
-    def _turn_to(self, frame: Frame, spot: Position) -> Source:
+    def _turn_to(self, frame: Frame, spot: Position) -> CameraState:
         source = self.source(name := frame.camera or "")
         self.sources.pop(name, None)
         self.sources[name] = source
@@ -169,7 +171,7 @@ class Bayes:
     def _evidence(
         self, frame: Frame, reports: dict[int, Reading], forecast: Forecast, weighed: Array
     ) -> tuple[Array, Array, Array]:
-        """A look as `world.update` takes it. A report without a box may name a wrong place."""
+        """A look as `Forecast.keep` takes it. A report without a box may name a wrong place."""
         count, readings = len(forecast.rows), reports.values()
         stray = self.settings.noise.wrong / 4 if self.settings.noise else STRAY
         reported, unreported = forecast.wanted[: len(reports)], forecast.wanted[len(reports) :]

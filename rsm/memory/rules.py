@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from rsm.errors import InputError
 from rsm.frame import Position
-from rsm.memory.bayes import Bayes, Source
+from rsm.memory.bayes import Bayes, CameraState
 from rsm.memory.belief import Rule, Stay, Told
 from rsm.memory.corrections import Thing, plant
 from rsm.memory.heuristic import Heuristic, Link
@@ -78,7 +78,7 @@ def unpack(text: msgspec.Raw, time: float | None) -> Rule:
         _plant(stored, rule.home, time)
         return rule
     try:
-        working, kind = zlib.decompress(stored.working), tuple[Home, dict[str, Source]]
+        working, kind = zlib.decompress(stored.working), tuple[Home, dict[str, CameraState]]
     except zlib.error:
         raise ValueError("its working numbers are cut short or garbled") from None
     rule.home, rule.sources = msgspec.msgpack.decode(working, type=kind, dec_hook=_to_array)

@@ -25,7 +25,8 @@ YEAR = 365 * DAY  # in which a habit fades, unless it is confirmed
 CROWD = 64  # the most cells that a label's mover visits, and that one look at a place can miss
 
 # The two axes of a cell's state: whether a thing is there, and whether that has just changed.
-EMPTY, OCCUPIED = AS_BEFORE, CHANGED = 0, 1
+EMPTY, OCCUPIED = 0, 1
+AS_BEFORE, CHANGED = 0, 1
 # Labels that no detection can have: for all that is yet to be reported at a place, and for itself.
 BLANK, ITSELF = "", " "
 AWAY = ""  # the place of a mover that is in none of its cells

@@ -271,3 +271,10 @@ def test_times_that_may_be_a_spreadsheet_s_dates(feed, home):
 def test_an_accent_is_one_letter_however_it_is_encoded(feed):
     done = feed("time,place,object\n0,table,caf\u00e9\n9,table,cafe\u0301\n".encode())
     assert "1 label" in done.out
+
+
+@pytest.mark.parametrize("heading", ["time_ms", "Time (ms)", "zeit"])
+def test_a_time_under_an_unknown_heading_is_named_before_fps_is_advised(feed, heading):
+    refused = feed(f"{heading},label,place\n0,mug,desk\n500,mug,desk\n")
+    assert refused.status == 2
+    assert refused.err.index(heading) < refused.err.index("--unit") < refused.err.index("--fps")
