@@ -21,19 +21,19 @@ out_dir = None  # where to write tables and figures
 
 # %% tags=["hide-cell"]
 from functools import partial
+from io import BytesIO
 
 import pandas as pd
-from IPython.display import HTML
+from IPython.display import Image
 from myst_nb import glue
 
 from rsm import Memory
 from rsm.experiments.comparison import verdict
-from rsm.experiments.rooms import patrol, rivals, scores, verify
+from rsm.experiments.rooms import charts, patrol, rivals, scores, verify
 from rsm.experiments.rooms.bank import Bank
-from rsm.paper import Chapter, play
+from rsm.paper import Chapter, panels, play, scrubber
 from rsm.paper.parameters import choice, optional, rule_list, several_or_all, text
 from rsm.paper.style import label_of
-from rsm.playground.room import render
 from rsm.playground.showcase import Showcase
 from rsm.scoring import load_rule
 from rsm.verification import POLICIES, Adaptive, Budget, load_policy
@@ -67,35 +67,48 @@ play("room")
 shown = {
     "A first look": (1, "ordinary", 0),
     "Again": (1, "ordinary", 1),
-    "A second opinion of the first": (1, "opinion", 0),
     "From aside": (3, "ordinary", 0),
+    "A second opinion of the first": (1, "opinion", 0),
 }
-looks = {
-    title: room.look(spot, kind, time, number)
-    for time, (title, (spot, kind, number)) in enumerate(shown.items())
-}
-pictures = [f"<div>{x}{render(shown[x][0] + 1, look)}</div>" for x, look in looks.items()]
-GRID = "display:grid;grid-template-columns:1fr 1fr;gap:.5em;text-align:center"
-glue("case", HTML(f'<div style="{GRID}">{"".join(pictures)}</div>'))
+figure, axes = panels(list(shown), height=2.8)
+for ax, (spot, kind, number) in zip(axes, shown.values(), strict=True):
+    charts.show(ax, chapter.inputs, room.look(spot, kind, 0, number))
+figure.savefig(photo := BytesIO(), format="jpeg")  # a PNG's 256 colours are too few for renders
+glue("case", Image(photo.getvalue(), format="jpeg"))
 
 # %% [markdown]
 # ```{glue:figure} case
 # :name: fig-rooms-case
 # :alt: Four renders of one table, with boxes. In the first two the detector calls a cup a bowl.
 #
-# The detector calls the cup a bowl, and does so again from the same spot. A second model that is shown the
-# same picture mends that, and so does a step aside. Dashed boxes are wrong.
+# The detector calls the cup a bowl, and does so again from the same spot. A step aside mends that, and so
+# does a second model that is shown the same picture. Dashed boxes are wrong.
 # ```
 #
 # The memory needs nothing special for this. Each frame says where it was taken and by which kind of look,
 # as if each kind were a camera of its own.
 
 # %%
-memory = Memory()
-for title, look in looks.items():
-    memory.observe(look.frame)
-    cup, bowl = (memory.presence(label, room.place) for label in ("cup", "bowl"))
-    print(f"{title}: cup {cup:.0%}, bowl {bowl:.0%}")
+WALK = [(1, "ordinary"), (1, "ordinary"), (1, "opinion"), (2, "ordinary"), (2, "closer")]
+WALK += [(2, "opinion"), (3, "ordinary"), (5, "ordinary"), (7, "ordinary"), (7, "closer")]
+memory, looks, beliefs = Memory(), [], []
+for time, (spot, kind) in enumerate(WALK):
+    looks.append(room.look(spot, kind, time, number=WALK[:time].count((spot, kind))))
+    memory.observe(looks[-1].frame)
+    beliefs.append({x: memory.presence(x, room.place) for x in (*room.labels, "bowl")})
+
+
+# %% tags=["hide-input"]
+def draw_walk(look):
+    (spot, kind), now = WALK[look - 1], beliefs[look - 1]
+    figure, (picture, bars) = panels([f"Spot {spot + 1}, {kind}", "Belief"], 2.8, share=False)
+    charts.show(picture, chapter.inputs, looks[look - 1])
+    charts.beliefs(bars, now, room.labels)
+    listed = ", ".join(f"{label} {belief:.0%}" for label, belief in now.items())
+    return figure, f"Belief after look {look}: {listed}. All but the bowl are really there."
+
+
+scrubber(draw_walk, {"look": range(1, len(WALK) + 1)}, "A render with boxes, and beliefs")
 
 # %% [markdown]
 # ## The house and the looks
@@ -130,7 +143,7 @@ for title, look in looks.items():
 # %% tags=["hide-input", "remove-output"]
 repeats = scores.repeats(source, part)
 chapter.download("repeats", repeats)
-chapter.figure("worth", scores.plot_worth(repeats))
+chapter.figure("worth", charts.worth(repeats))
 for row in repeats.itertuples():
     name = f"{row.kind}_{row.error.split()[0]}"
     chapter.quote(**{name: row.mended, f"{name}_independent": row.independent})

@@ -1,28 +1,18 @@
 """What second looks mend, and how each method does. Every interval resamples whole layouts."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from rsm.experiments.rooms import robot
 from rsm.experiments.rooms.robot import Source, Spot, Staged
 from rsm.paper.stats import over_scenes
-from rsm.paper.style import BLACK, BLUE, GREEN, GREY, ORANGE, PINK, legend, panels
 from rsm.scoring.marking import calibration_error
 from rsm.verification import Budget
 from rsm.world.rooms.design import ORDINARY
 
 MISS, FALSE = "miss", "false sighting"
 AGAIN, ASIDE = "again", "aside"  # the ordinary look, from the same spot and from the nearest other
-SECOND_LOOKS = {
-    "again": ("Again", GREY, "s"),
-    "aside": ("From aside", BLUE, "o"),
-    "opinion": ("Second opinion", ORANGE, "D"),
-    "closer": ("Closer", GREEN, "^"),
-    "owl": ("Another detector", PINK, "v"),
-}
 
 Labels = set[str]
 
@@ -74,25 +64,6 @@ def _pairs(source: Source, part: str) -> Iterator[tuple[str, str, float, Labels,
                 price = Budget().cost(source.terms[kind].price, seconds)
                 second = wrong(staged, goal, shake, kind)
                 yield staged.layout.name, name, price, set(staged.labels), first, second
-
-
-def plot_worth(repeats: pd.DataFrame) -> Figure:
-    """What each kind of second look mends against its price, and would if it were independent."""
-    figure, axes = panels(["Misses", "False sightings"], height=4.0)
-    for ax, error in zip(axes, (MISS, FALSE), strict=True):
-        for row in repeats[repeats["error"] == error].sort_values("price").itertuples():
-            name, colour, marker = SECOND_LOOKS.get(row.kind, (row.kind, BLACK, "X"))
-            style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 7}
-            ax.vlines(row.price, row.mended, row.independent, colour, ":", linewidth=1)
-            ax.vlines(row.price, row.mended_low, row.mended_high, colour)
-            ax.plot(row.price, row.independent, markerfacecolor="white", **style)
-            ax.plot(row.price, row.mended, label=name, linestyle="none", **style)
-        ax.set(xlabel="price, in ordinary looks", ylim=(0, 1))
-        ax.yaxis.set_major_formatter("{x:.0%}")
-    axes[0].set_ylabel("mended by the second look")
-    axes[0].plot([], [], "o", color=BLACK, markerfacecolor="white", label="If independent")
-    legend(figure)
-    return figure
 
 
 def of_searches(runs: pd.DataFrame, ours: str) -> pd.DataFrame:
