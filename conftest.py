@@ -1,8 +1,14 @@
 """Settings shared by the tests and by nbval."""
 
+import gc
 import os
 
 import pytest
+
+# Each core has a worker already, so the threads of numpy and torch would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# With torch and the rest imported, each full collection walks through millions of objects.
+gc.set_threshold(50_000)
 
 # nbval reruns these at the paper's size. The others are rerun on one seed by
 # tests/book/test_notebooks.py, and at the paper's size by `make check`.
