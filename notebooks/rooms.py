@@ -211,7 +211,7 @@ chapter.save(runs, summary)
 # %% tags=["hide-input", "remove-output"]
 def span(row, column, digits):
     mean, low, high = (f"{row[column + end]:.{digits}f}" for end in ("", "_low", "_high"))
-    return f"{mean} [{low}, {high}]"
+    return f"{mean} [{low}, {high}]".replace(" ", "\N{NO-BREAK SPACE}")
 
 
 ranked = summary.set_index("policy").sort_values("cost", kind="stable")
