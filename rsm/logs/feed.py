@@ -133,8 +133,8 @@ class Log:
         for index, (path, readers) in enumerate(logs_in(self.paths, self.options)):
             source = self.begin(index, path)
             for reader in readers:
-                with reader.lines() as lines:
-                    source.read(reader, tqdm(lines, "reading", unit=" lines", **BAR))
+                with reader.lines() as file, tqdm(file, "reading", unit=" lines", **BAR) as lines:
+                    source.read(reader, lines)
             source.check()
             if mark := source.progress.mark:
                 source.progress.camera = source.progress.camera or mark.camera
@@ -164,18 +164,10 @@ class Log:
     def pieces(self, intake: Intake) -> Iterator[Frame]:
         """A frame of each camera's new rows at each time. More of that frame may come later."""
         self.placer.settle_spellings()
-        rows = tqdm(self.rows(), "tracking", len(self), unit=" rows", **BAR)
-        for _, at_once in groupby(rows, TIME):
-            for _, of_camera in groupby(sorted(at_once, key=CAMERA), CAMERA):
-                together = list(of_camera)
-                new = intake.new_among(together)
-                self.summary.note(together, len(new))
-                if whole := [row for row in new if not row.is_cut]:
-                    yield self.placer.frame(whole)
-                for row in new:  # a line with no end is kept apart, since it may be taken back
-                    if row.is_cut and (cut := self.sources[row.log].progress.cut):
-                        cut.frame = self.placer.frame([row])
-                        yield cut.frame
+        with tqdm(self.rows(), "tracking", len(self), unit=" rows", **BAR) as rows:
+            for _, at_once in groupby(rows, TIME):
+                for _, of_camera in groupby(sorted(at_once, key=CAMERA), CAMERA):
+                    yield from self._pieces_of(list(of_camera), intake)
 
     def frames(self) -> Iterator[Frame]:
         """The frames of a log that `read_log` gave, with the empty ones that it leaves out."""
@@ -193,3 +185,13 @@ class Log:
     def doubts(self, least: int = 0) -> dict[str, str]:
         """The warnings so far, by their kind. What a camera lacks shows after `least` frames."""
         return self._warnings | dict(self.summary.doubts(self.placer, self.sources.values(), least))
+
+    def _pieces_of(self, together: list[Row], intake: Intake) -> Iterator[Frame]:
+        new = intake.new_among(together)
+        self.summary.note(together, len(new))
+        if whole := [row for row in new if not row.is_cut]:
+            yield self.placer.frame(whole)
+        for row in new:  # a line with no end is kept apart, since it may be taken back
+            if row.is_cut and (cut := self.sources[row.log].progress.cut):
+                cut.frame = self.placer.frame([row])
+                yield cut.frame

@@ -9,9 +9,10 @@ from datetime import datetime, timedelta, timezone
 
 import msgspec
 import pytest
+from tqdm import tqdm
 
-from rsm import Detection, Frame, Memory
-from rsm.logs import read_log, read_regions
+from rsm import Detection, Frame, InputError, Memory
+from rsm.logs import read_log, read_regions, track
 from rsm.memory import Settings
 
 
@@ -278,3 +279,16 @@ def test_a_time_under_an_unknown_heading_is_named_before_fps_is_advised(feed, he
     refused = feed(f"{heading},label,place\n0,mug,desk\n500,mug,desk\n")
     assert refused.status == 2
     assert refused.err.index(heading) < refused.err.index("--unit") < refused.err.index("--fps")
+
+
+@pytest.mark.parametrize("last_row", ["0,mug,desk,high", "-5,cup,desk,0.9"])
+def test_a_refusal_leaves_no_progress_bar_open(tmp_path, home, last_row):
+    """An open one would be drawn after the message."""
+    log, header = tmp_path / "log.csv", "time,label,place,score\n"
+    log.write_text(header + "".join(f"{time},mug,desk,0.9\n" for time in range(1100)))
+    track(log, home)
+    log.write_text(f"{header}{last_row}\n1,cup,desk,0.9\n")
+    before = set(tqdm._instances)
+    with pytest.raises(InputError) as refusal:  # whose traceback keeps the bars alive
+        track(log, home)
+    assert refusal.tb and set(tqdm._instances) <= before
