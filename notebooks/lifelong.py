@@ -33,7 +33,6 @@ sensors = "all"  # the seeds take turns with these; names, with arguments or not
 
 # %% tags=["hide-cell"]
 import numpy as np
-import pandas as pd
 
 from rsm.experiments.comparison import quote_contest, readable, standings, strongest
 from rsm.experiments.contest import LIVES, TUNING_ACTIONS, Contest, contender_list, entered
@@ -106,26 +105,27 @@ believed = {x: life.live(contest.lineup(life.sensor)[x], Budget()).believed for 
 hours = np.arange(life.minutes) / 60
 
 
+def turning_points(track):
+    """The hours and the places of a track's changes, and of its two ends."""
+    minutes = [0, *np.flatnonzero(np.diff(track)) + 1, len(track) - 1]
+    return hours[minutes], track[minutes]
+
+
 def draw_life(label):
     figure, axes = panels([label_of(name) for name in shown], height=1.6, columns=1)
     beliefs = [believed[name][list(life.truth).index(label)] for name in shown]
     visited, told = np.unique([*life.truth[label], *beliefs]), []
     for ax, name, belief in zip(axes, shown, beliefs, strict=True):
-        for row, place in enumerate(visited):
-            there = (life.truth[label] == place).any(0)
-            ax.fill_between(hours, row - 0.4, row + 0.4, there, color="#D9D9D9", linewidth=0)
-        ax.step(hours, visited.searchsorted(belief), color=look_of(name)["color"], linewidth=1.2)
+        when, rows = turning_points(visited.searchsorted(life.truth[label][0]))
+        ax.hlines(rows[:-1], when[:-1], when[1:], "#D9D9D9", linewidth=11, label="truth", zorder=1)
+        when, rows = turning_points(visited.searchsorted(belief))
+        ax.step(when, rows, where="post", color=look_of(name)["color"], lw=1.2, label="belief")
         ax.set_yticks(range(len(visited)), [life.places[x] or "gone" for x in visited], size=9)
         ax.set_ylim(-0.6, len(visited) - 0.4)
         share = right_in_each_minute(life.truth[label], belief).mean()
         told.append(f"{label_of(name)}: right {share:.0%} of the time.")
     axes[-1].set_xlabel(f"hours (sensor: {label_of(life.sensor)})")
-    changes = [
-        (name, round(hours[minute], 3), life.places[track[minute]] or "gone")
-        for name, track in zip(["truth", *shown], [life.truth[label][0], *beliefs], strict=True)
-        for minute in np.flatnonzero(np.diff(track, prepend=track[0] - 1))
-    ]
-    return figure, " ".join(told), pd.DataFrame(changes, columns=["method", "from hour", "place"])
+    return figure, " ".join(told)
 
 
 single = [label for label, objects in life.truth.items() if len(objects) == 1]
