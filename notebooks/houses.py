@@ -35,6 +35,7 @@ sensors = "all"  # the seeds take turns with these; names, with arguments or not
 from dataclasses import replace
 
 from rsm import InputError
+from rsm.errors import counted
 from rsm.experiments.charts import cause_and_effect
 from rsm.experiments.comparison import quote_contest, readable, standings, strongest
 from rsm.experiments.contest import HOUSES, Contest, contender_list, entered
@@ -104,10 +105,6 @@ gaps = (costs[shown[0]] - costs[shown[-1]]).sort_values(kind="stable")
 (case,) = one_house(int(gaps.index[len(gaps) // 2]))
 lineup = contest.lineup(case.sensor)
 walks = {name: list(case.searches(lineup[name], Budget())) for name in shown}
-
-
-def counted(number, noun):
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def draw_errand(errand):

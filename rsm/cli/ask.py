@@ -9,8 +9,8 @@ import click
 from msgspec import structs
 from tqdm import tqdm
 
-from rsm.cli.output import counted, json_option, say, say_json, say_table, warn
-from rsm.errors import InputError, shortened, unknown
+from rsm.cli.output import json_option, say, say_json, say_table, warn
+from rsm.errors import InputError, counted, shortened, unknown
 from rsm.frame import canonical
 from rsm.language.labels import label_for
 from rsm.logs.asking import catch_up, duration, load, time_of, when, zone_of

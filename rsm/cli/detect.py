@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from rsm.cli.output import OutputFile, counted, json_option, say, say_json, warn
-from rsm.errors import InputError
+from rsm.cli.output import OutputFile, json_option, say, say_json, warn
+from rsm.errors import InputError, counted
 from rsm.extras import require
 from rsm.frame import canonical
 

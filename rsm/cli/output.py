@@ -55,10 +55,6 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
         say("  ".join(padded).rstrip())
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _width(text: str) -> int:
     """Columns in a terminal: two for a Chinese character, and none for an accent."""
     if text.isascii():

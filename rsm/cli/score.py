@@ -13,7 +13,6 @@ from tqdm import tqdm
 
 from rsm.cli.output import (
     OutputFile,
-    counted,
     json_option,
     say,
     say_json,
@@ -22,6 +21,7 @@ from rsm.cli.output import (
     warn,
 )
 from rsm.cli.track import reading_options
+from rsm.errors import counted
 from rsm.files import write_whole
 from rsm.logs import read_log
 from rsm.scoring import Scene, load_rule, marks, replay, tables

@@ -15,8 +15,8 @@ from typing import Any
 import click
 import msgspec
 
-from rsm.cli.output import counted, json_option, say, say_json, warn
-from rsm.errors import InputError, printable, shortened, unknown
+from rsm.cli.output import json_option, say, say_json, warn
+from rsm.errors import InputError, counted, printable, shortened, unknown
 from rsm.logs import Clock, Event, Fed, Options, read_log, read_names, read_regions, track
 from rsm.logs.feed import Log
 from rsm.logs.following import Follower

@@ -130,7 +130,7 @@ class Contest:
         once = POLICIES | self._tuned_for(ALL)
         own = once | self._tuned_for(sensor)
         built_in = with_stepping(once) | {name + PER_SENSOR: own[name] for name in TUNED}
-        untuned = {name + PER_SENSOR for name in TUNED if name not in set(self.settings["policy"])}
+        untuned = {name + PER_SENSOR for name in set(TUNED) - set(self.settings["policy"])}
         names = [name for name in self.policies if name not in untuned]
         return {name: self.given.get(name) or load_policy(name, built_in) for name in names}
 

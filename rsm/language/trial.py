@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from rsm.agent import Body, HouseCone, Navigator, survey, wander
 from rsm.agent.episode import AWAY
+from rsm.agent.surveyed import TOUR
 from rsm.frame import Frame
 from rsm.language.follow import Errand, Follower, Recollection, is_a
 from rsm.language.judges import Judge
@@ -60,7 +61,7 @@ class Toured:
     ) -> None:
         self._house, self._seed = house, seed
         self._cone = ViewCone if wanders else _Ranging
-        self._body = Body.at_start(house, CloseUps(self._cone(noise, seed + 2**32), seed))
+        self._body = Body.at_start(house, CloseUps(self._cone(noise, seed + TOUR), seed))
         frames = list(wander(self._body, seed) if wanders else survey(self._body))
         self.whole, self._first_view = Recollection(), Recollection()
         for recollection, seen in ((self.whole, frames), (self._first_view, frames[:1])):

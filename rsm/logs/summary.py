@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from rsm.errors import shortened
+from rsm.errors import counted, shortened
 from rsm.logs.placing import Placer
 from rsm.logs.rows import Row
 from rsm.logs.source import Source
@@ -43,7 +43,7 @@ class Summary:
         if not least and not any(x.progress.count or x.progress.cut for x in sources):
             yield "empty", "the log is empty"
         if left_out := sum(source.left_out for source in sources):
-            yield "left out", f"--since and --until left out {_rows(left_out)}"
+            yield "left out", f"--since and --until left out {counted(left_out, 'row')}"
         for place, room in placer.rooms.items():
             if place.endswith(f"({room.lower()})") and place not in placer.known:
                 yield place, f"a place is in two rooms, so the second is called {place!r:.80}"
@@ -51,7 +51,8 @@ class Summary:
             labels = shortened(", ".join(label for label, _ in self.outside.most_common(3)))
             remedy = "check --size, --boxes and --anchor; " * (2 * count > self.labels.total())
             remedy += "--draw FILE shows them"
-            yield "outside", f"{_rows(count)} in no polygon went unused ({labels}): {remedy}"
+            rows = counted(count, "row")
+            yield "outside", f"{rows} in no polygon went unused ({labels}): {remedy}"
         for name, regions in placer.given.items():
             if name and name not in placer.used and not least:
                 yield f"no {name}", f"--places names {shortened(name)}, but no row is from there"
@@ -62,10 +63,6 @@ class Summary:
                 whose = f"the log of {shortened(camera)}" if camera else "this log"
                 warning = f"{whose} {lack[0]}, feed it to a new memory file with {lack[1]}"
                 yield warning, warning
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count > 1)}"
 
 
 def _lack(kinds: Counter[str], placer: Placer) -> tuple[str, str] | None:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from rsm.evidence import likeliest, normalize, posterior
 from rsm.frame import Frame
 from rsm.memory import Heuristic, Memory
+from rsm.memory.belief import or_nowhere
 from rsm.tuning import Knobs
 from rsm.verification.counting import MeanScore
 from rsm.verification.limits import Amount, Checked, Count, Probability
@@ -99,7 +100,7 @@ class Sequential(UntilSure):
             belief = weigh(task.target, before)
             if task.only_here:
                 here = {x: p for x, p in belief.items() if x in task.frame.places}
-                return {**here, None: max(0.0, 1 - sum(here.values()))}
+                return or_nowhere(here)
             return belief
 
         answer = yield from self.inquire(task, before, take)
